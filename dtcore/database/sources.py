@@ -26,7 +26,7 @@ from dtcore.passwords import without_passwords
 from dtcore.read.bundled import BUNDLED
 from dtcore.read.names import NameIndex
 from dtcore.read.raw import Origin, Raw, check_size
-from dtcore.read.source import ADDRESS, is_address, while_reading, with_names
+from dtcore.read.source import SERVER_ADDRESS, is_address, while_reading, with_names
 from dtcore.read.structured import starts_as_parquet
 
 _SERVERS: dict[str, Callable[[str], Engine]] = {
@@ -107,7 +107,7 @@ def connect(source: Any) -> tuple[Origin, Engine]:
 
 
 def _connect_to_server(typed: str) -> tuple[Origin, Engine]:
-    start = ADDRESS.match(typed)
+    start = SERVER_ADDRESS.match(typed)
     assert start is not None
     scheme = start[1].lower().partition("+")[0]  # SQLAlchemy adds a driver: postgresql+psycopg
     if scheme not in _SERVERS:

@@ -160,7 +160,7 @@ class DistinctCells:
 
     def number_readings(self, with_shorthand: bool = True) -> "Readings":
         """The values under each decimal mark."""
-        values = {mark: self.as_numbers(mark, with_shorthand) for mark in numbers.DECIMALS}
+        values = {mark: self.as_numbers(mark, with_shorthand) for mark in numbers.DECIMAL_MARKS}
         return Readings(self, values)
 
     def date_readings(self, also: str | None = None, first_year: int | None = None) -> "Readings":

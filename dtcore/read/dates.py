@@ -34,7 +34,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s)?"
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
 _MONTH_NAME = r"(?P<name>[a-z]{3,9})\.?"
 
-CLOCK = re.compile(rf"{_CLOCK} ?(?P<half>[ap]m)?", re.IGNORECASE | re.ASCII)
+TIME_OF_DAY = re.compile(rf"{_CLOCK} ?(?P<half>[ap]m)?", re.IGNORECASE | re.ASCII)
 """A time of day alone. Its `rest` is the minutes, with any seconds."""
 
 
@@ -88,7 +88,7 @@ def parse_times(shapes: Shapes) -> Array:
     """The cells as times of day, such as 14:08 or 2:08 PM, which are moments of `CLOCK_DAY`."""
     moments = []
     for cell in shapes.cells:
-        match = CLOCK.fullmatch(cell)
+        match = TIME_OF_DAY.fullmatch(cell)
         moments.append(f"{CLOCK_DAY}T{_hour(match):02}:{match['rest']}" if match else "")
     return _parsed(moments)
 
@@ -196,7 +196,7 @@ def has_short_year(cell: str) -> bool:
     return len(year) == 2
 
 
-def years(values: Array) -> Array:
+def years_of(values: Array) -> Array:
     """The year of each date that is not missing."""
     moments = values[~np.isnan(values)].astype("M8[us]")
     return np.asarray(moments.astype("M8[Y]").astype(int) + 1970)
@@ -208,7 +208,7 @@ def century_around(values: Array) -> int | None:
     The years 1 and 9999 do not count, since tables use them to mean "always" and "never".
     """
     stride = len(values) // 10_000 + 1  # a sample will do
-    sampled_years = years(values[::stride])
+    sampled_years = years_of(values[::stride])
     sampled_years = sampled_years[(sampled_years > 1) & (sampled_years < 9999)]
     if not len(sampled_years):
         return None
@@ -221,7 +221,7 @@ def tightest_century(values: Array) -> int:
     The years 00 to 99 lie on a circle, and the dates are taken to run from the end of its widest
     empty stretch round to the start. The middle of that run is put between 1940 and 2039.
     """
-    short_years = np.unique(years(values) % 100)
+    short_years = np.unique(years_of(values) % 100)
     gap_before = np.diff(short_years, prepend=short_years[-1] - 100)
     earliest = int(short_years[gap_before.argmax()])
     span = 100 - int(gap_before.max())

@@ -18,12 +18,12 @@ import pandas as pd
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.read.header import Header, excerpt, is_value, is_word
-from dtcore.read.numbers import DECIMALS, Shapes, is_number, parse_number, parse_numbers
+from dtcore.read.numbers import DECIMAL_MARKS, Shapes, is_number, parse_number, parse_numbers
 from dtcore.read.raw import Cells
 
-TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
+TOTAL_LABEL = re.compile(r"(?i)(?:grand |sub-?)?totals?\b.*|(?:sum|summe|gesamt|合计|总计):?")
 """The whole label of a total."""
-SUBTOTAL = re.compile(r"(?i)\b(?:sub-?)?totals?\b|summe\b|ergebnis\b|小计|合计|汇总")
+SUBTOTAL_WORD = re.compile(r"(?i)\b(?:sub-?)?totals?\b|summe\b|ergebnis\b|小计|合计|汇总")
 """A word that may stand anywhere in the label of a subtotal, as in North Total."""
 _AVERAGE = re.compile(r"(?i)(?:average|avg|mean|mittelwert|平均值?)[.:]?")
 _OTHER_SUMMARY = re.compile(
@@ -70,7 +70,9 @@ def rows_of_data(
 
     subtotals = _find_subtotals(frame)
     if subtotals:
-        label = excerpt([cell for cell in _texts(frame, subtotals[0]) if SUBTOTAL.search(cell)])
+        label = excerpt(
+            [cell for cell in _texts(frame, subtotals[0]) if SUBTOTAL_WORD.search(cell)]
+        )
         skipped = text.plural(len(subtotals), "subtotal")
         notes.append(f"Skipped {skipped} among the rows, from '{label}'.")
         frame = frame.drop(index=frame.index[subtotals])
@@ -122,7 +124,7 @@ def _find_subtotals(frame: pd.DataFrame) -> list[int]:
     Subtotals at several levels, such as town and region, have their labels in different columns.
     """
     levels = [
-        frame[column].astype("str").str.contains(SUBTOTAL, na=False).to_numpy(bool)
+        frame[column].astype("str").str.contains(SUBTOTAL_WORD, na=False).to_numpy(bool)
         for column, dtype in frame.dtypes.items()
         if dtype.kind == "O" and _ends_with_subtotal(frame[column])
     ]
@@ -137,7 +139,7 @@ def _find_subtotals(frame: pd.DataFrame) -> list[int]:
 
 def _ends_with_subtotal(cells: Cells) -> bool:
     """The last group has a subtotal too, which spares searching the whole of other columns."""
-    return any(SUBTOTAL.search(str(cell)) for cell in cells.iloc[-_MOST_FOOTER_ROWS:])
+    return any(SUBTOTAL_WORD.search(str(cell)) for cell in cells.iloc[-_MOST_FOOTER_ROWS:])
 
 
 def _subtotals_of_level(frame: pd.DataFrame, is_labelled: Array, is_data: Array) -> list[int]:
@@ -228,7 +230,7 @@ def _could_be_summary(row: list[str], above: pd.DataFrame) -> bool:
 def _summary_label(row: list[str]) -> str | None:
     """The row's first word, if that is a label such as Total or Mean."""
     first_word = next((cell for cell in row if is_word(cell)), "")
-    is_label = any(label.fullmatch(first_word) for label in (TOTAL, _AVERAGE, _OTHER_SUMMARY))
+    is_label = any(label.fullmatch(first_word) for label in (TOTAL_LABEL, _AVERAGE, _OTHER_SUMMARY))
     return first_word if is_label else None
 
 
@@ -238,7 +240,7 @@ def _is_as_labelled(
     """Whether a row's figures are what its label says of the rows above, without their totals."""
     is_total = above.iloc[:, row.index(label)].astype("str").str.contains("total", case=False)
     figures = _figures(row, above[~is_total])
-    if TOTAL.fullmatch(label):
+    if TOTAL_LABEL.fullmatch(label):
         return _are_totals(figures)
     if _AVERAGE.fullmatch(label):
         return sum(figure.is_mean() for figure in figures) > len(figures) / 2
@@ -268,7 +270,7 @@ class _StatedFigure(NamedTuple):
         first_terms = self.above.iloc[:50]  # which spare reading a long column for most rows
         exceeds_terms = any(
             parse_number(self.cell, decimal) > np.nanmax(_values(first_terms, decimal), initial=0)
-            for decimal in DECIMALS
+            for decimal in DECIMAL_MARKS
         )
         return exceeds_terms and self.is_any_of(_sum_of_several)
 
@@ -277,7 +279,7 @@ class _StatedFigure(NamedTuple):
 
     def is_any_of(self, *statistics: Callable[[Array], Any]) -> bool:
         """Whether it is one of these statistics of the cells, under either decimal mark."""
-        for decimal in DECIMALS:
+        for decimal in DECIMAL_MARKS:
             values = _values(self.above, decimal)
             values = values[np.isfinite(values)]
             if not len(values):

@@ -25,7 +25,13 @@ from dtcore.lazy import lazy
 from dtcore.options import Options
 from dtcore.read.dates import is_date
 from dtcore.read.names import loose_name
-from dtcore.read.numbers import ALWAYS_MISSING, PLAIN, is_missing_word, is_number, is_shorthand
+from dtcore.read.numbers import (
+    ALWAYS_MISSING,
+    PLAIN_NUMBER,
+    is_missing_word,
+    is_number,
+    is_shorthand,
+)
 
 SAMPLE_ROWS = 300
 """So many of a table's first rows tell how it is laid out and written."""
@@ -224,8 +230,8 @@ def _column(rows: Sequence[Row], index: int) -> list[str]:
 
 def _is_series(header: _PossibleHeader) -> bool:
     """Whether a row names its columns by a rising series: 0, 1, 2; years; wavelengths; A, B, C."""
-    has_numbers = any(PLAIN.fullmatch(column.top) for column in header.columns)
-    term = PLAIN if has_numbers else _LETTER
+    has_numbers = any(PLAIN_NUMBER.fullmatch(column.top) for column in header.columns)
+    term = PLAIN_NUMBER if has_numbers else _LETTER
     series = [column for column in header.columns if term.fullmatch(column.top)]
     under_words = [
         column
@@ -257,7 +263,7 @@ def _is_series(header: _PossibleHeader) -> bool:
 
 def _is_far_from_its_column(column: _Headed) -> bool:
     """Whether the number at the top lies several times the range of those below away from them."""
-    values = [float(cell) for cell in column.below if PLAIN.fullmatch(cell)]
+    values = [float(cell) for cell in column.below if PLAIN_NUMBER.fullmatch(cell)]
     if len(values) < 5:
         return False
     low, high, top = min(values), max(values), float(column.top)

@@ -29,20 +29,22 @@ PANDAS_MISSING = frozenset(
 """The words that `pandas.read_csv` turns into NaN by default."""
 MISSING_IN_NEW_ROWS = ALWAYS_MISSING | MISSING_WORDS | {word.lower() for word in PANDAS_MISSING}
 
-DECIMALS = ("point", "comma")
+DECIMAL_MARKS = ("point", "comma")
 """The names of the decimal marks."""
 EXACT_BELOW = 2**53
 """From here on, 64-bit floats skip whole numbers."""
 NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 """A table for `str.translate` that undoes the full-width letters of East Asian keyboards."""
 
-PLAIN = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 """A number as a program writes it, with no leading zero."""
 LEADING_ZERO = re.compile(r"0[0-9]+")
 CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|RMB|元|kr\.?|zł")
 SIGN_OF_VALUE = re.compile(rf"\d|(?i:inf)|∞|{CURRENCY.pattern}")
 """A pattern that every number, shorthand and date contains. Text without it needs no parsing."""
-BOUND = re.compile(r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+")
+WRITTEN_BOUND = re.compile(
+    r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+"
+)
 """Such as <5, ≥ 10 or 65+."""
 WITH_UNIT = re.compile(
     r"(?P<amount>[-+−<>]?[.,]?\d(?:[\d.,]*\d)?(?![A-Z]$)|(?i:null|nan|n/?a)(?= )) ?"
@@ -106,7 +108,7 @@ def parse_number(cell: str, decimal: str, power: int = 0) -> float:
 def parse_shorthand(cell: str, decimal: str) -> float:
     """The value of 125K or of a bound, or NaN. <5 is 4.5: half of its last digit beyond 5."""
     amount = cell
-    if bound := BOUND.fullmatch(cell):
+    if bound := WRITTEN_BOUND.fullmatch(cell):
         amount = bound["limit"] or bound["least"]
     power = 0
     if scaled := _SCALED.fullmatch(amount):
@@ -129,12 +131,12 @@ def parse_shorthand(cell: str, decimal: str) -> float:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return any(not np.isnan(parse_number(cell, decimal)) for decimal in DECIMALS)
+    return any(not np.isnan(parse_number(cell, decimal)) for decimal in DECIMAL_MARKS)
 
 
 def is_shorthand(cell: str) -> bool:
     """Whether a cell is shorthand, such as 125K or <5, under either decimal mark."""
-    return any(not np.isnan(parse_shorthand(cell, decimal)) for decimal in DECIMALS)
+    return any(not np.isnan(parse_shorthand(cell, decimal)) for decimal in DECIMAL_MARKS)
 
 
 def without_unit(cell: str, unit: str | None) -> str:
@@ -234,7 +236,7 @@ def parse_numbers(shapes: Shapes, decimal: str) -> Array:
     other_mark = "." if decimal == "comma" else ","
     values[irregular] = [  # `float` is the faster, where it does the same
         float(cell)
-        if other_mark not in cell and PLAIN.fullmatch(cell)
+        if other_mark not in cell and PLAIN_NUMBER.fullmatch(cell)
         else parse_number(cell, decimal)
         for cell in cells
     ]

@@ -27,9 +27,9 @@ from dtcore.options import Options
 from dtcore.read.header import Header, Row
 from dtcore.read.numbers import (
     ALWAYS_MISSING,
-    DECIMALS,
+    DECIMAL_MARKS,
     EXACT_BELOW,
-    PLAIN,
+    PLAIN_NUMBER,
     is_missing_word,
     parse_number,
 )
@@ -129,16 +129,16 @@ def _prove_mark(cells: Collection[str], decimal: str) -> bool:
 def _are_plain(cells: Collection[str], decimal: str) -> bool:
     """Whether the cells are numbers with no thousands, currency or the like, as pandas reads."""
     if decimal == "comma":
-        return all(PLAIN.fullmatch(cell.translate(_SWAP_MARKS)) for cell in cells)
-    return all(map(PLAIN.fullmatch, cells))
+        return all(PLAIN_NUMBER.fullmatch(cell.translate(_SWAP_MARKS)) for cell in cells)
+    return all(map(PLAIN_NUMBER.fullmatch, cells))
 
 
 def _are_whole(cells: Collection[str]) -> bool:
-    return all("." not in cell and PLAIN.fullmatch(cell) for cell in cells)
+    return all("." not in cell and PLAIN_NUMBER.fullmatch(cell) for cell in cells)
 
 
 def _is_finite_number(cell: str) -> bool:
-    return any(np.isfinite(parse_number(cell, decimal)) for decimal in DECIMALS)
+    return any(np.isfinite(parse_number(cell, decimal)) for decimal in DECIMAL_MARKS)
 
 
 def _has_leading_zeros(records: Records) -> bool:

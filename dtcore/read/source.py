@@ -53,7 +53,7 @@ from dtcore.read.workbook import ZIP_START, is_workbook, read_workbook
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 """A path, an address or a bundled table's name, the bytes of standard input, or a DataFrame."""
-ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
+SERVER_ADDRESS = re.compile(r"\s*([a-zA-Z][\w+:]+)://")
 """The start of a server's address. Its group is the scheme."""
 _READ_AT_ONCE = 1 << 24
 
@@ -149,7 +149,7 @@ def while_reading(origin: Origin) -> Iterator[None]:
 
 def is_address(source: object) -> bool:
     """Whether a source names a server, as postgresql://host/name does."""
-    return isinstance(source, str) and bool(ADDRESS.match(source))
+    return isinstance(source, str) and bool(SERVER_ADDRESS.match(source))
 
 
 def origin_of(source: Source) -> Origin:

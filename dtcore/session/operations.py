@@ -233,7 +233,7 @@ def _leaf_classes(model: ModelState) -> Array:
     return target.decide(target.value(tree.bases[tree.is_leaf]))
 
 
-def slide_cutoff(model: ModelState, steps: int) -> Change:
+def move_cutoff(model: ModelState, steps: int) -> Change:
     """Raise the cut-off past so many of the leaves' rates or, with negative steps, lower it.
 
     Only the gap between two rates in which a cut-off lies matters. Gap `n` has `n` rates below it.

@@ -15,7 +15,7 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.read.cells import DistinctCells, as_it_looks
-from dtcore.read.footer import SUBTOTAL, TOTAL
+from dtcore.read.footer import SUBTOTAL_WORD, TOTAL_LABEL
 from dtcore.read.numbers import ALWAYS_MISSING, only_missing_word
 from dtcore.table.identifiers import are_nearly_all_different
 from dtcore.table.kinds import RawColumn, why_text
@@ -226,7 +226,9 @@ def _totals_note(column: RawColumn) -> str | None:
     cells = column.evidence.cells
     ends = cells.words[:_SEARCHED_FOR_TOTALS] + cells.words[-_SEARCHED_FOR_TOTALS:]
     short_words = (word for word in ends if len(word) < 30)
-    totals = {word for word in short_words if TOTAL.fullmatch(word) or SUBTOTAL.search(word)}
+    totals = {
+        word for word in short_words if TOTAL_LABEL.fullmatch(word) or SUBTOTAL_WORD.search(word)
+    }
     if not totals:
         return None
     return (

@@ -176,10 +176,10 @@ def parse_value(typed: str, field: Field) -> float:
 def _typed_number(cell: DistinctCells, field: Field) -> float:
     """A plain 1.5 always has a decimal point. Any other number tries the column's mark first."""
     typed = cell.words[0]
-    if numbers.PLAIN.fullmatch(typed):
+    if numbers.PLAIN_NUMBER.fullmatch(typed):
         marks = ["point"]
     else:
-        marks = [field.cell_format.decimal or "point", *numbers.DECIMALS]
+        marks = [field.cell_format.decimal or "point", *numbers.DECIMAL_MARKS]
     for decimal in marks:
         value = float(field.with_format(decimal=decimal).read(cell)[0])
         if not np.isnan(value):

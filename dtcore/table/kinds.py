@@ -284,7 +284,9 @@ class Evidence:
         if not self.many_durations:
             return None
         shapes = self.cells.shapes
-        clocks = [clock for shape in shapes.distinct if (clock := dates.CLOCK.fullmatch(shape))]
+        clocks = [
+            clock for shape in shapes.distinct if (clock := dates.TIME_OF_DAY.fullmatch(shape))
+        ]
         # Beside 1:02:03, the cell 3:45 is minutes and seconds.
         mixes_lengths = {":" in clock["rest"] for clock in clocks} == {True, False}
         if mixes_lengths and any(len(clock["hour"]) == 1 for clock in clocks):
@@ -338,13 +340,15 @@ class Evidence:
         if large and all(word[:-1].isdecimal() for word in large):
             # 221B is an address. 26M is an amount only beside plain numbers.
             has_millions = any(word.endswith("M") for word in large)
-            return has_millions and any(map(numbers.PLAIN.fullmatch, words))
+            return has_millions and any(map(numbers.PLAIN_NUMBER.fullmatch, words))
         return True
 
     @lazy
     def bounds(self) -> Array:
         """Which words are bounds such as <5. They may as well be the names of bands."""
-        return np.asarray(self.cells.shorthand & self.cells.shapes.where(numbers.BOUND.fullmatch))
+        return np.asarray(
+            self.cells.shorthand & self.cells.shapes.where(numbers.WRITTEN_BOUND.fullmatch)
+        )
 
     @property
     def leading_zeros(self) -> Array:

@@ -14,7 +14,7 @@ import pandas as pd
 from dtcore.arrays import Array
 from dtcore.lazy import lazy
 from dtcore.read.cells import as_text
-from dtcore.read.numbers import PLAIN
+from dtcore.read.numbers import PLAIN_NUMBER
 from dtcore.read.raw import Origin, row_label
 from dtcore.tree.field import Field, is_missing
 
@@ -225,7 +225,7 @@ class Column:
 def usual_order(names: Sequence[str]) -> list[int]:
     """The indexes that sort categories: by value if all are numbers, and else by the alphabet."""
     keys: list[Any]
-    if all(map(PLAIN.fullmatch, names)):
+    if all(map(PLAIN_NUMBER.fullmatch, names)):
         keys = list(map(float, names))
     else:
         keys = list(map(str.casefold, names))

@@ -201,16 +201,16 @@ def date_column(column: RawColumn, conventions: Conventions) -> Column:
     read_as = CellFormat(date_order=readings.chosen(order))
     values = readings.values[readings.chosen(order)]
 
-    has_short_year = cells.shapes.where(dates.has_short_year) & ~np.isnan(values)
+    is_short_year = cells.shapes.where(dates.has_short_year) & ~np.isnan(values)
     given_year = column.options.first_year or trained.first_year
     # The tree keeps a century for new rows, even if these cells need none.
-    first_year = given_year or dates.century_around(values[~has_short_year])
+    first_year = given_year or dates.century_around(values[~is_short_year])
     notes = []
-    if has_short_year.any() and not problem:
-        first_year = first_year or dates.tightest_century(values[has_short_year])
+    if is_short_year.any() and not problem:
+        first_year = first_year or dates.tightest_century(values[is_short_year])
         read_as = replace(read_as, first_year=first_year)
         if not given_year:
-            guessed = column.field(read_as).read(cells)[has_short_year]
+            guessed = column.field(read_as).read(cells)[is_short_year]
             notes.append(_century_note(column.name, guessed))
     cell_format = CellFormat(date_order=order, first_year=first_year)
     return _parsed_column(column, cell_format, notes=notes, problem=problem, read_as=read_as)
@@ -246,7 +246,7 @@ def order_problem(readings: Readings) -> str | None:
 
 
 def _century_note(name: str, values: Array) -> str:
-    years = dates.years(values)
+    years = dates.years_of(values)
     first, last = years.min(), years.max()
     span = f"{first}" if first == last else f"{first} to {last}"
     return (

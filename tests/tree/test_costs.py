@@ -10,7 +10,7 @@ from support import bundled, public, random_table, shape, state, titles
 
 import dtcore
 from dtcore.analysis.scores import scores_of_leaves
-from dtcore.session.operations import change_settings, ranking_at, slide_cutoff
+from dtcore.session.operations import change_settings, move_cutoff, ranking_at
 from dtcore.table.sampling import deal_folds, sorted_by_value
 
 RPART = {"max_depth": 2, "min_samples_split": 20, "min_samples_leaf": 7}
@@ -104,15 +104,15 @@ def test_the_cutoff_slides_past_one_rate_at_a_time():
     frame, model = bundled("credit"), dtcore.grow("credit", max_leaves=6).relabel(cutoff=0)
     rates, is_bad = model.predict_proba(frame)["bad"], frame["class"] == "bad"
     for rate in sorted(rates.unique())[1:]:
-        change = slide_cutoff(state(model), 1)
+        change = move_cutoff(state(model), 1)
         model, said = change.model, rates >= rate
         assert list(public(model).predict(frame) == "bad") == list(said)
         precision, recall = precision_score(is_bad, said), recall_score(is_bad, said)
         assert f"precision {precision:.1%}, recall {recall:.1%}" in change.message
-    model = slide_cutoff(state(model), 1).model
+    model = move_cutoff(state(model), 1).model
     assert set(public(model).predict(frame)) == {"good"}
     with pytest.raises(dtcore.DtreeError, match="No leaf predicts bad"):
-        slide_cutoff(state(model), 1)
+        move_cutoff(state(model), 1)
 
 
 def test_the_positive_class_is_the_rarer_of_two():
@@ -236,9 +236,9 @@ def test_the_cutoff_slides_past_leaves_with_no_rows():
     fewer, same, more = (
         (public(one).predict(frame) == "bad").sum()
         for one in (
-            slide_cutoff(state(model), 1).model,
+            move_cutoff(state(model), 1).model,
             model,
-            slide_cutoff(state(model), -1).model,
+            move_cutoff(state(model), -1).model,
         )
     )
     assert fewer < same < more

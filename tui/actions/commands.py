@@ -233,7 +233,7 @@ def next_class(session: Session, screen: Host) -> None:
 def slide_cutoff(steps: int) -> Handler:
     def slide(session: Session, screen: Host) -> None:
         model = session.model
-        session.split("Relabelling", lambda: operations.slide_cutoff(model, steps))
+        session.split("Relabelling", lambda: operations.move_cutoff(model, steps))
 
     return slide
 
