@@ -7,9 +7,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import dtcore
 from benchmarks.data import heading, row, table, timed
-from dtcore.analysis.stability import resample_splits
+from dtcore.analysis import resample_splits
 from dtcore.model import state_of
-from dtcore.session.operations import ranking_at
+from dtcore.session import ranking_at
 
 
 def stump(frame):

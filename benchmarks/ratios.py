@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 import dtcore
 from benchmarks.data import heading, row, table, timed
 from benchmarks.handover import command
-from dtcore.read.bundled import BUNDLED
+from dtcore.read import BUNDLED
 
 
 def pessimistic(rows):

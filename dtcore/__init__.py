@@ -16,8 +16,7 @@ from dtcore.errors import DataWarning, DtreeError
 
 if TYPE_CHECKING:
     from dtcore.api import entropy, gini, grow, load, splits
-    from dtcore.interop.sklearn_import import from_sklearn
-    from dtcore.interop.surrogate import approximate
+    from dtcore.interop import approximate, from_sklearn
     from dtcore.model import Model
 
 __all__ = [
@@ -32,10 +31,7 @@ __all__ = [
     "load",
     "splits",
 ]
-_MODULES = {
-    "approximate": "dtcore.interop.surrogate",
-    "from_sklearn": "dtcore.interop.sklearn_import",
-}
+_MODULES = {"approximate": "dtcore.interop", "from_sklearn": "dtcore.interop"}
 
 
 def __dir__() -> list[str]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.fit.memory import TableDataset
+from dtcore.fit import TableDataset
 from dtcore.loading import (
     check_row_order,
     features_frame,
@@ -22,11 +22,11 @@ from dtcore.loading import (
 )
 from dtcore.model import Model
 from dtcore.options import Options, checked_number
-from dtcore.read.source import Source
-from dtcore.session.reports import splits_report
+from dtcore.read import Source
+from dtcore.session import splits_report
 from dtcore.state import ModelState, fit
-from dtcore.table.table import Table
-from dtcore.tree.criteria import ENTROPY, GINI
+from dtcore.table import Table
+from dtcore.tree import ENTROPY, GINI
 
 
 def gini(counts: ArrayLike) -> float:

@@ -18,34 +18,46 @@ import pandas as pd
 import simplejson
 
 from dtcore import progress, text
-from dtcore.analysis.scores import ClassScore, Score
+from dtcore.analysis import ClassScore, Score
 from dtcore.arguments import given_options, options_of
 from dtcore.errors import DtreeError
-from dtcore.explain.arithmetic import counts_impurities, counts_lines, typed_counts
-from dtcore.explain.blocks import Grid, Heading, as_markdown
-from dtcore.explain.labels import as_class, tree_lines
-from dtcore.explain.pruning import pruning_verdict
-from dtcore.export.diagram import NARROWEST_DIAGRAM
-from dtcore.export.evaluation import Evaluation
-from dtcore.export.formats import choose_export_format, export_tree
-from dtcore.export.frames import write_csv
-from dtcore.export.sql import Query, SqlTable
-from dtcore.export.why import explanation
+from dtcore.explain import (
+    Grid,
+    Heading,
+    as_class,
+    as_markdown,
+    counts_impurities,
+    counts_lines,
+    pruning_verdict,
+    tree_lines,
+    typed_counts,
+)
+from dtcore.export import (
+    NARROWEST_DIAGRAM,
+    Evaluation,
+    Query,
+    SqlTable,
+    choose_export_format,
+    explanation,
+    export_tree,
+    write_csv,
+)
 from dtcore.files import Input, check_destination, check_ending, expanded, writing
-from dtcore.fit.memory import TableDataset
+from dtcore.fit import TableDataset
 from dtcore.loading import load_table, prepare
 from dtcore.model import Model
 from dtcore.options import HANDOUTS
-from dtcore.read.bundled import BUNDLED
-from dtcore.read.raw import Origin, Raw, unique_names
-from dtcore.read.source import Source, path_of, read_stream
-from dtcore.session.opening import ready_for_handout, ready_to_score
-from dtcore.session.reports import columns_report, grow_report, splits_report
+from dtcore.read import BUNDLED, Origin, Raw, Source, path_of, read_stream, unique_names
+from dtcore.session import (
+    columns_report,
+    grow_report,
+    ready_for_handout,
+    ready_to_score,
+    splits_report,
+)
 from dtcore.state import ModelState, fit
 from dtcore.text import visible
-from dtcore.tree.costs import decision_rule
-from dtcore.tree.leaves import names_by_leaf
-from dtcore.tree.schema import SEEN_CAVEAT, SEEN_LABEL
+from dtcore.tree import SEEN_CAVEAT, SEEN_LABEL, decision_rule, names_by_leaf
 
 _STANDARD_OUTPUT = (None, "-")
 """The values of -o that name no file."""

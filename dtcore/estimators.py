@@ -7,21 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dtcore.analysis.scores import column_importance
+from dtcore.analysis import column_importance
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.fit.prepare import prepare_in_memory
+from dtcore.fit import prepare_in_memory
 from dtcore.loading import load_table
 from dtcore.model import Model, state_of
 from dtcore.options import DEFAULTS, Options
-from dtcore.read.raw import Raw
-from dtcore.read.structured import as_frame
+from dtcore.read import Raw, as_frame
 from dtcore.state import ModelState, fit
-from dtcore.table.identifiers import why_identifier
-from dtcore.table.new_rows import NewRows
-from dtcore.table.table import Column
-from dtcore.tree.algorithms import free_categories
-from dtcore.tree.predict import leaf_values
+from dtcore.table import Column, NewRows, why_identifier
+from dtcore.tree import free_categories, leaf_values
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

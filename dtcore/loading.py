@@ -16,49 +16,64 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.database.new_sample import DatabaseSampleReader
-from dtcore.database.prepare import prepare_in_database
-from dtcore.database.remote import RemoteRaw, RemoteTable, typed_remote_table
-from dtcore.database.saved_query import check_query_was_run, with_training_options
-from dtcore.database.sources import connect, has_tables, is_database, is_parquet, read_from_engine
-from dtcore.database.through_duckdb import TrainedReading, read_through_duckdb
+from dtcore.database import (
+    DatabaseSampleReader,
+    RemoteRaw,
+    RemoteTable,
+    TrainedReading,
+    check_query_was_run,
+    connect,
+    has_tables,
+    is_database,
+    is_parquet,
+    prepare_in_database,
+    read_from_engine,
+    read_through_duckdb,
+    typed_remote_table,
+    with_training_options,
+)
 from dtcore.errors import DtreeError, TooLarge
 from dtcore.files import expanded
-from dtcore.fit.memory import TableDataset
-from dtcore.fit.prepare import prepare_in_memory
+from dtcore.fit import TableDataset, prepare_in_memory
 from dtcore.lazy import lazy
 from dtcore.options import DEFAULTS, Options
-from dtcore.read.cells import as_text
-from dtcore.read.names import NameIndex, comma_line, comma_separated
-from dtcore.read.raw import (
+from dtcore.read import (
     GIVEN_NAMES,
     REPLACED_NAMES,
     Cells,
+    NameIndex,
     Origin,
     Raw,
-    check_size,
-    unique_names,
-)
-from dtcore.read.source import (
     Source,
+    as_frame,
+    as_text,
+    check_size,
+    comma_line,
+    comma_separated,
     is_address,
     origin_of,
     read_source,
     read_stream,
     read_unnamed,
+    unique_names,
     while_reading,
     with_names,
     without_padding,
 )
-from dtcore.read.structured import as_frame
-from dtcore.table.columns import typed_table
-from dtcore.table.labels import Meanings
-from dtcore.table.new_rows import NewRows, position_of, read_new_rows, with_needed_text
-from dtcore.table.new_sample import MemorySampleReader, NewSample, SampleReader, read_sample
-from dtcore.table.table import Table
-from dtcore.tree.field import Field
-from dtcore.tree.schema import Schema
-from dtcore.tree.tree import Tree
+from dtcore.table import (
+    Meanings,
+    MemorySampleReader,
+    NewRows,
+    NewSample,
+    SampleReader,
+    Table,
+    position_of,
+    read_new_rows,
+    read_sample,
+    typed_table,
+    with_needed_text,
+)
+from dtcore.tree import Field, Schema, Tree
 
 # Rows to grow a tree on
 

@@ -7,8 +7,7 @@ to the format needs a new one here, and a fixture of its own in tests/fixtures.
 from collections.abc import Callable
 from typing import Any
 
-from dtcore.read.dates import USUAL_FIRST_YEAR
-from dtcore.read.numbers import only_missing_word
+from dtcore.read import USUAL_FIRST_YEAR, only_missing_word
 
 # Only `from_sklearn` gave all of these in version 1, to a tree on a DataFrame.
 _IMPORT_OPTIONS = {"criterion", "features", "min_samples_leaf", "min_samples_split"}

@@ -11,21 +11,22 @@ import pandas as pd
 from dtcore import text, tree_file
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.explain.changes import RowValues
-from dtcore.explain.labels import tree_lines
-from dtcore.export.diagram import Page
-from dtcore.export.evaluation import Evaluation
-from dtcore.export.formats import export_tree
-from dtcore.export.frames import segments_frame
-from dtcore.export.sql import SqlTable
-from dtcore.export.why import Explanation, as_cell, explanation
+from dtcore.explain import RowValues, tree_lines
+from dtcore.export import (
+    Evaluation,
+    Explanation,
+    Page,
+    SqlTable,
+    as_cell,
+    explanation,
+    export_tree,
+    segments_frame,
+)
 from dtcore.options import DEFAULTS, OF_READING, Options
-from dtcore.read.source import Source
-from dtcore.read.structured import as_frame, as_one_row
+from dtcore.read import Source, as_frame, as_one_row
 from dtcore.state import ModelState
-from dtcore.table.labels import Meanings
-from dtcore.table.new_rows import NewRows
-from dtcore.tree.target import Label
+from dtcore.table import Meanings, NewRows
+from dtcore.tree import Label
 
 
 class Model:

@@ -10,30 +10,49 @@ import numpy as np
 import pandas as pd
 
 from dtcore import tree_file
-from dtcore.analysis.evaluation import Comparison, compare_with_new_rows
-from dtcore.analysis.scores import Score, leaves_give_scores, scores_of_leaves, tree_scores
-from dtcore.analysis.segments import LeafMedians, SegmentTable, leaf_medians
+from dtcore.analysis import (
+    Comparison,
+    LeafMedians,
+    Score,
+    SegmentTable,
+    compare_with_new_rows,
+    leaf_medians,
+    leaves_give_scores,
+    scores_of_leaves,
+    tree_scores,
+)
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.files import check_destination, expanded, writing
-from dtcore.fit import edit
-from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.fit.plan import PruningPlan
-from dtcore.fit.pruning import check_pruning, plan_pruning
+from dtcore.fit import (
+    MemoryDataset,
+    PruningPlan,
+    TableDataset,
+    check_pruning,
+    grow_below,
+    plan_pruning,
+    plant,
+    refit_all,
+)
 from dtcore.loading import NewReader
 from dtcore.options import OF_CLASSES, Options
-from dtcore.read.names import look_up_name
-from dtcore.read.source import Source, path_of
-from dtcore.table.labels import Meanings
-from dtcore.table.new_rows import NewRows
-from dtcore.tree.costs import with_new_decision_rule, with_positive_pinned
-from dtcore.tree.field import Field
-from dtcore.tree.leaves import names_carried_over, with_leaves_renamed
-from dtcore.tree.node import Node
-from dtcore.tree.predict import leaf_numbers, leaf_values, predictions
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import Label
+from dtcore.read import Source, look_up_name, path_of
+from dtcore.table import Meanings, NewRows
+from dtcore.tree import (
+    Field,
+    Label,
+    Node,
+    Schema,
+    Split,
+    Splits,
+    leaf_numbers,
+    leaf_values,
+    names_carried_over,
+    predictions,
+    with_leaves_renamed,
+    with_new_decision_rule,
+    with_positive_pinned,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +71,7 @@ class ModelState:
     @classmethod
     def planted(cls, dataset: TableDataset) -> "ModelState":
         """The model that is only a root."""
-        return cls(dataset.schema, edit.plant(dataset), dataset)
+        return cls(dataset.schema, plant(dataset), dataset)
 
     @classmethod
     def opened(cls, path: str | Path) -> "ModelState":
@@ -124,7 +143,7 @@ class ModelState:
         if self.schema.imported is None:
             return self
         schema = replace(self.data.schema, segment_names=self.schema.segment_names)
-        return ModelState(schema, edit.refit_all(self.data, self.root), self.dataset)
+        return ModelState(schema, refit_all(self.data, self.root), self.dataset)
 
     def pruned(self, plan: PruningPlan, step: int) -> "ModelState":
         """The model at one step of a pruning. Only the step that the plan chose keeps the plan."""
@@ -191,7 +210,7 @@ class ModelState:
         shape, dataset = _renumbered(self, dataset)
         seen = self.schema.holdout_seen and dataset.has_holdout
         schema = replace(dataset.schema, holdout_seen=seen)
-        return ModelState(schema, edit.refit_all(dataset, shape), dataset)
+        return ModelState(schema, refit_all(dataset, shape), dataset)
 
     def columns_missing_from(self, dataset: TableDataset) -> list[int]:
         """The columns that the tree splits on, and that a data set lacks or has as another kind."""
@@ -283,7 +302,7 @@ def fit(dataset: TableDataset) -> ModelState:
     for_one_tree = dataset
     if isinstance(dataset, MemoryDataset):
         for_one_tree = replace(dataset, keeps_index=False)
-    root = edit.grow_below(for_one_tree, edit.plant(for_one_tree), ())
+    root = grow_below(for_one_tree, plant(for_one_tree), ())
     model = ModelState(dataset.schema, root, dataset)
     plan = plan_pruning(for_one_tree, root)
     return model if plan is None else model.pruned(plan, plan.chosen)

@@ -17,20 +17,34 @@ from typing import Any, NamedTuple, NoReturn, get_args
 import numpy as np
 
 from dtcore import progress
-from dtcore.analysis.segments import LeafMedians
+from dtcore.analysis import LeafMedians
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.files import expanded, refuse_pickle
 from dtcore.migrations import MIGRATIONS
 from dtcore.options import Options
-from dtcore.read.raw import MAX_BYTES, Origin, Stored, StoredType, TextForm
-from dtcore.tree.algorithms import algorithm_for
-from dtcore.tree.field import CellFormat, Field, Kind
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Imported, Schema, UnusedRows
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import MEAN, ROWS, Classification, Regression, Target
-from dtcore.tree.tree import STOP_CODES, STOPS, Stop, Tree
+from dtcore.read import MAX_BYTES, Origin, Stored, StoredType, TextForm
+from dtcore.tree import (
+    MEAN,
+    ROWS,
+    STOP_CODES,
+    STOPS,
+    CellFormat,
+    Classification,
+    Field,
+    Imported,
+    Kind,
+    Node,
+    Regression,
+    Schema,
+    Split,
+    Splits,
+    Stop,
+    Target,
+    Tree,
+    UnusedRows,
+    algorithm_for,
+)
 
 FORMAT = "dtree"
 VERSION = len(MIGRATIONS) + 1

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtcore.fit.prepare import prepare_in_memory
+from dtcore.fit import prepare_in_memory
 from dtcore.loading import load_table
 from dtcore.options import Options
 

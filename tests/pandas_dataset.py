@@ -9,8 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from dtcore.fit.dataset import Children, Dataset, NodeBatch
-from dtcore.fit.histogram import Histogram
+from dtcore.fit import Children, Dataset, Histogram, NodeBatch
 
 
 class PandasDataset(Dataset):

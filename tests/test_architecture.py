@@ -1,6 +1,8 @@
-"""Imports point only up the tables in docs/architecture.md, and never run in a circle."""
+"""Imports point only up the tables in docs/architecture.md, and enter a folder by its front."""
 
 import ast
+import re
+from functools import cache
 from graphlib import TopologicalSorter
 
 import pytest
@@ -46,12 +48,19 @@ MODULES = {
 }
 
 
+@cache
+def import_statements(module):
+    """All of a module's imports, also those inside functions and for type checking alone."""
+    nodes = ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8")))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
 def imports(module):
-    """All that a module imports, also inside functions and for type checking alone."""
-    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
+    """The modules that a module imports."""
+    for node in import_statements(module):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        else:
             assert not node.level, f"{module} has a relative import"
             for name in (f"{node.module}.{alias.name}" for alias in node.names):
                 yield name if name in MODULES else node.module
@@ -74,6 +83,33 @@ def test_imports_point_up_the_layers(package):
     assert {part(module)[1] for module in own} == set(" ".join(LAYERS[package]).split())
     links = [(module, other) for module in own for other in imports(module) if other in own]
     assert [link for link in links if layer(link[1]) > layer(link[0])] == []
+
+
+def test_a_folder_of_dtcore_is_entered_by_its_front():
+    for module in MODULES:
+        for other in imports(module):
+            is_behind_a_front = other.startswith("dtcore.") and other.count(".") > 1
+            assert not is_behind_a_front or part(other) == part(module), f"{module}: {other}"
+
+
+def test_a_front_lists_only_names_that_are_used_outside_its_folder():
+    listed, used = set(), set()
+    for module in MODULES:
+        for node in import_statements(module):
+            if isinstance(node, ast.ImportFrom) and MODULES[module].match("dtcore/*/__init__.py"):
+                listed |= {f"{module}.{alias.name}" for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                used |= {f"{node.module}.{alias.name}" for alias in node.names}
+    assert listed - used == set()
+
+
+def test_the_page_names_only_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    files = set(re.findall(r"`([\w/]+\.py)`", page)) - {"__init__.py"}
+    lost = [
+        name for name in files if not any((top / name).exists() for top in (ROOT, ROOT / "dtcore"))
+    ]
+    assert files and lost == []
 
 
 def test_dtcore_knows_no_screen_and_needs_no_scikit_learn():

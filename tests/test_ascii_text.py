@@ -4,7 +4,8 @@ import pytest
 from rich.cells import cell_len
 
 from dtcore.ascii import to_ascii
-from dtcore.export.palette import CLASS_SHADES, CLASS_SYMBOLS
+from dtcore.export import CLASS_SHADES
+from dtcore.export.palette import CLASS_SYMBOLS
 
 
 @pytest.mark.parametrize(

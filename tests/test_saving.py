@@ -11,9 +11,9 @@ from support import ROOT, bundled, file, public, random_table, state, titles
 
 import dtcore
 from dtcore import progress
-from dtcore.read.raw import Stored
+from dtcore.read import Stored
 from dtcore.session import opening, operations
-from dtcore.tree.schema import UnusedRows
+from dtcore.tree import UnusedRows
 
 VERSION_1 = ROOT / "tests" / "fixtures" / "version-1.json"
 VERSION_2 = VERSION_1.with_name("version-2.json")

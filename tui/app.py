@@ -17,7 +17,7 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from dtcore.model import Model
-from dtcore.read.source import Source
+from dtcore.read import Source
 from tui.actions.registry import ACTIONS
 from tui.dialogs.dialog import Backdrop
 from tui.dialogs.leaving import UnsavedQuestion

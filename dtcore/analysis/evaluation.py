@@ -22,16 +22,11 @@ from dtcore.analysis.scores import (
     tree_scores,
 )
 from dtcore.arrays import Array, ratio
-from dtcore.database.new_sample import DatabaseSampleRows
-from dtcore.fit.memory import TableDataset
+from dtcore.database import DatabaseSampleRows
+from dtcore.fit import TableDataset
 from dtcore.lazy import lazy
-from dtcore.table.new_sample import ONE_CLASS, MemorySampleRows, NewSample, SampleRows
-from dtcore.tree.leaves import names_by_leaf
-from dtcore.tree.node import Node
-from dtcore.tree.predict import Visits, chunk_size, descend
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import ROWS, Target
-from dtcore.tree.tree import Tree
+from dtcore.table import ONE_CLASS, MemorySampleRows, NewSample, SampleRows
+from dtcore.tree import ROWS, Node, Schema, Target, Tree, Visits, chunk_size, descend, names_by_leaf
 
 NOW = "now"
 """The name of the new rows, beside `training` and `holdout`."""

@@ -14,9 +14,7 @@ import numpy as np
 
 from dtcore.arrays import Array, ratio
 from dtcore.lazy import lazy
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
+from dtcore.tree import DEVIATION, MEAN, ROWS, Classification, Node, Schema
 
 _Z_95 = 1.959963984540054
 """The standard errors of a two-sided test at 5%, or of an interval of 95%."""

@@ -15,15 +15,9 @@ import numpy as np
 from dtcore import progress, text
 from dtcore.analysis.segments import weighted_medians
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
-from dtcore.fit.memory import MemoryDataset
-from dtcore.table.identifiers import why_identifier
-from dtcore.table.roles import IGNORED, NOT_CHOSEN
-from dtcore.table.sampling import fixed_sample
-from dtcore.tree.field import Field, is_missing
-from dtcore.tree.node import Node
-from dtcore.tree.split import Route
-from dtcore.tree.target import Classification
-from dtcore.tree.tree import Path
+from dtcore.fit import MemoryDataset
+from dtcore.table import IGNORED, NOT_CHOSEN, fixed_sample, why_identifier
+from dtcore.tree import Classification, Field, Node, Path, Route, is_missing
 
 PROFILE_ROWS = 20_000
 """The most rows that are taken from each side."""

@@ -15,17 +15,28 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import TOLERANCE, Array, first_best, ratio, shares
-from dtcore.database.cache import CountCache
-from dtcore.database.dataset import DatabaseDataset
-from dtcore.database.scoring import PredictedClasses, mean_errors, predicted_classes
-from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.fit.weakest_links import weighted_impurity
+from dtcore.database import (
+    CountCache,
+    DatabaseDataset,
+    PredictedClasses,
+    mean_errors,
+    predicted_classes,
+)
+from dtcore.fit import MemoryDataset, TableDataset, weighted_impurity
 from dtcore.lazy import lazy
-from dtcore.tree.node import Node
-from dtcore.tree.predict import leaf_values, predictions
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, WEIGHT, Classification, Target
-from dtcore.tree.tree import Tree
+from dtcore.tree import (
+    DEVIATION,
+    MEAN,
+    ROWS,
+    WEIGHT,
+    Classification,
+    Node,
+    Schema,
+    Target,
+    Tree,
+    leaf_values,
+    predictions,
+)
 
 MEASURES = {
     "accuracy": "accuracy",

@@ -11,14 +11,18 @@ import numpy as np
 from dtcore import progress
 from dtcore.analysis.nodes import NodeFigures, NodeTable
 from dtcore.arrays import Array, run_starts
-from dtcore.fit.memory import MemoryDataset
+from dtcore.fit import MemoryDataset
 from dtcore.lazy import lazy
-from dtcore.tree.leaves import leaf_number, names_by_leaf
-from dtcore.tree.node import Node
-from dtcore.tree.predict import chunk_size, descend
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
-from dtcore.tree.tree import Path
+from dtcore.tree import (
+    Classification,
+    Node,
+    Path,
+    Schema,
+    chunk_size,
+    descend,
+    leaf_number,
+    names_by_leaf,
+)
 
 LeafMedians = dict[str, Array]
 """Each leaf's median, or NaN, in `training` and in any `holdout`."""

@@ -14,14 +14,17 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import TOLERANCE, Array
-from dtcore.fit.candidates import Candidate, Candidates
-from dtcore.fit.choosing import BestSplits
-from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.memory_batch import MemoryBatch
-from dtcore.fit.ranking import RankedColumn, Ranking
-from dtcore.table.sampling import sorted_by_value
-from dtcore.tree.route import NodeRows, rows_by_branch
-from dtcore.tree.target import ROWS
+from dtcore.fit import (
+    BestSplits,
+    Candidate,
+    Candidates,
+    MemoryBatch,
+    MemoryDataset,
+    RankedColumn,
+    Ranking,
+)
+from dtcore.table import sorted_by_value
+from dtcore.tree import ROWS, NodeRows, rows_by_branch
 
 _BATCH_ELEMENTS = 1 << 20
 """How many elements are searched at once. An *element* is one row's value in one column."""

@@ -18,9 +18,7 @@ from dtcore.database.engine import wait_for
 from dtcore.database.scan import Centre, Counts, Grouping, Scan
 from dtcore.database.table import Key
 from dtcore.lazy import lazy
-from dtcore.tree.split import Branch, Split
-from dtcore.tree.target import DEVIATION, MEAN, ROWS
-from dtcore.tree.tree import Tree
+from dtcore.tree import DEVIATION, MEAN, ROWS, Branch, Split, Tree
 
 _MOST_BYTES = 400_000_000
 """When the kept counts grow beyond this, all are dropped. The nodes' statistics stay."""

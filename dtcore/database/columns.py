@@ -21,14 +21,9 @@ from dtcore.database.summary import MOST_NUMBERS, TableSummary
 from dtcore.database.table import Key, key_values
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
-from dtcore.read.cells import last_in_32_bits
-from dtcore.read.raw import Cells
-from dtcore.table.conditions import Condition, Relation
-from dtcore.table.selection import LARGEST_WEIGHT
-from dtcore.tree.field import Field, is_missing
-from dtcore.tree.region import Region
-from dtcore.tree.split import Split
-from dtcore.tree.sql import NEVER, TreeSql, case, float_literal
+from dtcore.read import Cells, last_in_32_bits
+from dtcore.table import LARGEST_WEIGHT, Condition, Relation
+from dtcore.tree import NEVER, Field, Region, Split, TreeSql, case, float_literal, is_missing
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,11 +16,9 @@ from dtcore.database.columns import SqlColumns
 from dtcore.database.engine import HASHES
 from dtcore.database.summary import TableSummary
 from dtcore.database.table import CHOSEN_ROWS, DatabaseTable
-from dtcore.read.raw import Cells
-from dtcore.table.new_sample import ONE_CLASS
-from dtcore.table.sampling import stable_random
-from dtcore.tree.sql import ALWAYS, case, float_literal
-from dtcore.tree.target import Target
+from dtcore.read import Cells
+from dtcore.table import ONE_CLASS, stable_random
+from dtcore.tree import ALWAYS, Target, case, float_literal
 
 COUNTED = "dtree_counted"
 """What our queries call some `CountedRows`. It has the table's columns, and perhaps `times`."""

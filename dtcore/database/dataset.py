@@ -27,23 +27,32 @@ from dtcore.database.scan import Counts, Grouping
 from dtcore.database.summary import MOST_NUMBERS, TableSummary
 from dtcore.database.table import Key, floats
 from dtcore.errors import DtreeError
-from dtcore.fit.candidates import with_shared_out
-from dtcore.fit.constraints import Constraints
-from dtcore.fit.dataset import Children, NodeBatch
-from dtcore.fit.histogram import Histogram
-from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.fit.splitter import ColumnSplits, TwoWaySplits, is_allowed
+from dtcore.fit import (
+    Children,
+    ColumnSplits,
+    Constraints,
+    Histogram,
+    MemoryDataset,
+    NodeBatch,
+    TableDataset,
+    TwoWaySplits,
+    is_allowed,
+    with_shared_out,
+)
 from dtcore.lazy import lazy
-from dtcore.table.conditions import Condition, rows_meeting
-from dtcore.table.roles import Roles
-from dtcore.table.sampling import fixed_sample
-from dtcore.tree.criteria import effective_share
-from dtcore.tree.region import Region
-from dtcore.tree.route import node_rows_at
-from dtcore.tree.split import MISSING, Route, Split, Splits
-from dtcore.tree.sql import case
-from dtcore.tree.target import ROWS
-from dtcore.tree.tree import Tree
+from dtcore.table import Condition, Roles, fixed_sample, rows_meeting
+from dtcore.tree import (
+    MISSING,
+    ROWS,
+    Region,
+    Route,
+    Split,
+    Splits,
+    Tree,
+    case,
+    effective_share,
+    node_rows_at,
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -27,8 +27,8 @@ from dtcore.database.engine import (
     wrapped,
 )
 from dtcore.errors import DtreeError
-from dtcore.read.raw import Stored
-from dtcore.tree.sql import quoted_name, string_literal
+from dtcore.read import Stored
+from dtcore.tree import quoted_name, string_literal
 
 _MEMORY_LIMIT = "1GB"
 """Beyond it, DuckDB works in a temporary folder."""

@@ -21,8 +21,8 @@ import pandas as pd
 
 from dtcore import progress, text
 from dtcore.errors import DtreeError, QueryFailed, missing_extra
-from dtcore.read.raw import Stored
-from dtcore.tree.sql import quoted_name, string_literal
+from dtcore.read import Stored
+from dtcore.tree import quoted_name, string_literal
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ import numpy as np
 from dtcore.arrays import Array, run_starts
 from dtcore.database.engine import Engine
 from dtcore.text import DAY
-from dtcore.tree.sql import ALWAYS, case, float_literal
+from dtcore.tree import ALWAYS, case, float_literal
 
 _BINS = 100
 """A grid has at least so many bins, where the values allow it."""

@@ -19,14 +19,19 @@ from dtcore.database.summary import TableSummary
 from dtcore.database.table import DatabaseTable
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.raw import Cells
-from dtcore.table.labels import NewLabels
-from dtcore.table.new_rows import NewColumn, NewRows
-from dtcore.table.new_sample import ONE_CLASS, CellTest, NewTarget, SampleReader, SampleRows
-from dtcore.table.selection import weight_rule
-from dtcore.tree.field import is_missing
-from dtcore.tree.schema import Schema
-from dtcore.tree.sql import ALWAYS
+from dtcore.read import Cells
+from dtcore.table import (
+    ONE_CLASS,
+    CellTest,
+    NewColumn,
+    NewLabels,
+    NewRows,
+    NewTarget,
+    SampleReader,
+    SampleRows,
+    weight_rule,
+)
+from dtcore.tree import ALWAYS, Schema, is_missing
 
 
 @dataclass(frozen=True, eq=False)

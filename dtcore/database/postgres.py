@@ -22,8 +22,8 @@ from dtcore.database.engine import (
 )
 from dtcore.errors import DtreeError
 from dtcore.passwords import postgres_settings
-from dtcore.read.raw import Stored
-from dtcore.tree.sql import string_literal
+from dtcore.read import Stored
+from dtcore.tree import string_literal
 
 _CONNECT_SECONDS = 10
 _EARLIER_ATTEMPTS = re.compile(r"(?s)^connection .*failed: (?:FATAL: +)?")

@@ -13,21 +13,29 @@ from dtcore.database.dataset import DatabaseDataset, needs_every_row
 from dtcore.database.grid import BinGrid
 from dtcore.database.remote import RemoteTable, summarised, typed_remote_table, with_every_value
 from dtcore.database.table import CHOSEN_ROWS
-from dtcore.fit.memory import MemoryDataset, trained_schema
-from dtcore.fit.prepare import ChosenRows, RowCounts, check_division, prepare_rows
+from dtcore.fit import (
+    ChosenRows,
+    MemoryDataset,
+    RowCounts,
+    check_division,
+    prepare_rows,
+    trained_schema,
+)
 from dtcore.lazy import lazy
 from dtcore.options import Options
-from dtcore.read.names import find_name
-from dtcore.read.raw import Cells
-from dtcore.table.conditions import Condition, rows_meeting
-from dtcore.table.identifiers import NEARLY_ALL, counts_rows
-from dtcore.table.roles import too_many_classes
-from dtcore.table.selection import check_holds_numbers, no_row_meets, notes_on_rows, weight_rule
-from dtcore.tree.algorithms import ALGORITHMS, J48, Missing
-from dtcore.tree.field import is_missing
-from dtcore.tree.schema import UnusedRows
-from dtcore.tree.sql import ALWAYS, case
-from dtcore.tree.target import ROWS, Target
+from dtcore.read import Cells, find_name
+from dtcore.table import (
+    NEARLY_ALL,
+    Condition,
+    check_holds_numbers,
+    counts_rows,
+    no_row_meets,
+    notes_on_rows,
+    rows_meeting,
+    too_many_classes,
+    weight_rule,
+)
+from dtcore.tree import ALGORITHMS, ALWAYS, J48, ROWS, Missing, Target, UnusedRows, case, is_missing
 
 _USUAL_DEPTH = 6
 """The depth of a tree whose table does not fit in memory. Grown out, it would not fit either."""

@@ -15,10 +15,9 @@ from dtcore.arrays import Array
 from dtcore.database.summary import TableSummary
 from dtcore.database.table import DatabaseTable
 from dtcore.options import Options
-from dtcore.read.raw import COUNTED_IN, Origin, Raw
-from dtcore.table.columns import typed_table
-from dtcore.table.table import Column, Table
-from dtcore.tree.field import Field, is_missing
+from dtcore.read import COUNTED_IN, Origin, Raw
+from dtcore.table import Column, Table, typed_table
+from dtcore.tree import Field, is_missing
 
 T = TypeVar("T")
 

@@ -19,8 +19,7 @@ from dtcore.database.spark import Spark
 from dtcore.database.sqlite import SQLite
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.tree.field import Field
-from dtcore.tree.schema import Schema
+from dtcore.tree import Field, Schema
 
 _DIALECTS = {engine.name: engine.dialect for engine in (SQLite, PostgreSQL, Spark)}
 """By the format in a layout. A query on any other source ran in DuckDB."""

@@ -20,9 +20,7 @@ from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW, Window
 from dtcore.database.summary import MOST_NUMBERS
 from dtcore.database.table import Key, KeyStack, first_values, floats
 from dtcore.lazy import lazy
-from dtcore.tree.region import rule_along
-from dtcore.tree.split import Branch
-from dtcore.tree.sql import ALWAYS, NESTED_DEPTH, case, chained
+from dtcore.tree import ALWAYS, NESTED_DEPTH, Branch, case, chained, rule_along
 
 
 class Grouping(NamedTuple):

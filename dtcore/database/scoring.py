@@ -8,11 +8,8 @@ from dtcore.arrays import Array
 from dtcore.database.cache import CountCache
 from dtcore.database.counted_rows import COUNTED, product, total
 from dtcore.database.table import floats
-from dtcore.read.raw import Cells
-from dtcore.tree.node import Node
-from dtcore.tree.predict import Figures
-from dtcore.tree.sql import first_largest, float_literal
-from dtcore.tree.target import Target
+from dtcore.read import Cells
+from dtcore.tree import Figures, Node, Target, first_largest, float_literal
 
 _RATE_STEPS = 100_000
 """Shared-out rows may each have a rate of their own, so a large table's are rounded."""

@@ -23,11 +23,18 @@ from dtcore.errors import DtreeError, NoTableChosen, unknown
 from dtcore.files import expanded
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
-from dtcore.read.bundled import BUNDLED
-from dtcore.read.names import NameIndex
-from dtcore.read.raw import Origin, Raw, check_size
-from dtcore.read.source import SERVER_ADDRESS, is_address, while_reading, with_names
-from dtcore.read.structured import starts_as_parquet
+from dtcore.read import (
+    BUNDLED,
+    SERVER_ADDRESS,
+    NameIndex,
+    Origin,
+    Raw,
+    check_size,
+    is_address,
+    starts_as_parquet,
+    while_reading,
+    with_names,
+)
 
 _SERVERS: dict[str, Callable[[str], Engine]] = {
     "postgresql": PostgreSQL,

@@ -27,7 +27,7 @@ from dtcore.database.engine import (
     driver,
     wrapped,
 )
-from dtcore.read.raw import Stored
+from dtcore.read import Stored
 
 _RETRIES = 3
 

@@ -30,7 +30,7 @@ from dtcore.database.engine import (
 )
 from dtcore.errors import QueryFailed
 from dtcore.files import stamp_of
-from dtcore.read.raw import Stored
+from dtcore.read import Stored
 
 _MOST_ARGUMENTS = 100
 """SQLite limits the arguments of a function, so a wide row is hashed in parts."""

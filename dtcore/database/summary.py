@@ -25,9 +25,8 @@ from dtcore.database.table import (
     floats,
     key_values,
 )
-from dtcore.read.numbers import EXACT_BELOW
-from dtcore.read.raw import Cells
-from dtcore.tree.field import Kind
+from dtcore.read import EXACT_BELOW, Cells
+from dtcore.tree import Kind
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 2_000_000

@@ -19,9 +19,8 @@ from dtcore.arrays import Array
 from dtcore.database.engine import SOURCE, Engine, QueryColumn, SqlType, ValueType, source_clause
 from dtcore.errors import QueryFailed
 from dtcore.lazy import lazy
-from dtcore.read.numbers import EXACT_BELOW
-from dtcore.read.raw import Cells, Stored
-from dtcore.tree.sql import ALWAYS, case, string_literal
+from dtcore.read import EXACT_BELOW, Cells, Stored
+from dtcore.tree import ALWAYS, case, string_literal
 
 T = TypeVar("T")
 

@@ -15,14 +15,20 @@ from dtcore.database.duck import DuckDB
 from dtcore.database.sources import read_from_engine
 from dtcore.errors import TooLarge
 from dtcore.options import Options
-from dtcore.read.cells import DistinctCells
-from dtcore.read.names import NameIndex
-from dtcore.read.numbers import EXACT_BELOW
-from dtcore.read.raw import Cells, Origin, Raw
-from dtcore.read.source import Source, origin_of, path_of, read_source
-from dtcore.table.columns import typed_table
-from dtcore.table.table import Column, Table
-from dtcore.tree.field import CellFormat, Field
+from dtcore.read import (
+    EXACT_BELOW,
+    Cells,
+    DistinctCells,
+    NameIndex,
+    Origin,
+    Raw,
+    Source,
+    origin_of,
+    path_of,
+    read_source,
+)
+from dtcore.table import Column, Table, typed_table
+from dtcore.tree import CellFormat, Field
 
 _STRING_LITERAL = re.compile(r"'((?:[^']|'')*)'")
 

@@ -16,19 +16,23 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain.blocks import Block, ClassCount, Formula, Prose, Tally, formula
 from dtcore.explain.vocabulary import figure
-from dtcore.fit.candidates import Candidate
+from dtcore.fit import Candidate
 from dtcore.text import MINUS, PLUS, Sum, Term, added, count, difference, fraction, written
-from dtcore.tree.criteria import (
+from dtcore.tree import (
+    DEVIATION,
     ENTROPY,
     GINI,
+    MEAN,
     MISCLASSIFICATION,
     RATIO_FIGURE,
+    ROWS,
     VARIANCE,
     ClassCriterion,
+    Classification,
     Criterion,
+    Schema,
+    Target,
 )
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification, Target
 
 NAMES_IN_BRANCH = 3
 """Where room is short, a branch's condition names at most so many categories."""

@@ -9,14 +9,20 @@ from dtcore.arrays import Array, first_best
 from dtcore.explain.arithmetic import NAMES_IN_BRANCH, branch_names, sum_of_squares
 from dtcore.explain.blocks import Block, Grid, Heading, Prose, formula
 from dtcore.explain.vocabulary import figure, shown_degrees, tested_statistic
-from dtcore.fit.candidates import Candidate, Significance
-from dtcore.fit.chaid import SAME_LOG_P, Merging, with_pair_merged
-from dtcore.fit.ranking import Ranking
+from dtcore.fit import SAME_LOG_P, Candidate, Merging, Ranking, Significance, with_pair_merged
 from dtcore.text import added, count
-from dtcore.tree.field import Field
-from dtcore.tree.schema import Schema
-from dtcore.tree.significance import MergeOrder, compare_groups, contingency, shown_from_log
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
+from dtcore.tree import (
+    DEVIATION,
+    MEAN,
+    ROWS,
+    Classification,
+    Field,
+    MergeOrder,
+    Schema,
+    compare_groups,
+    contingency,
+    shown_from_log,
+)
 
 # Larger tables and sums could not be checked by hand, and would only slow a key down.
 _MOST_LINES = 60

@@ -28,12 +28,7 @@ import numpy as np
 from dtcore.arrays import Array
 from dtcore.lazy import lazy
 from dtcore.text import DAY
-from dtcore.tree.field import Field
-from dtcore.tree.node import Node
-from dtcore.tree.predict import predictions
-from dtcore.tree.region import Region
-from dtcore.tree.schema import Schema
-from dtcore.tree.tree import Tree
+from dtcore.tree import Field, Node, Region, Schema, Tree, predictions
 
 RowValues = Mapping[int, float]
 """Values by their columns: a number or NaN, or a category's code or −1."""

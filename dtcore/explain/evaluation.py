@@ -7,22 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.evaluation import (
+from dtcore.analysis import (
     COST_PER_ROW,
     LARGE_SHIFT,
+    MEASURES,
     MODERATE_SHIFT,
     NOW,
     Comparison,
     Period,
     comparable_figures,
 )
-from dtcore.analysis.scores import MEASURES
 from dtcore.explain.blocks import Grid
 from dtcore.explain.labels import NO_FIGURE, ROOT_NAME, fitted_condition, share_or_mean
-from dtcore.table.new_sample import ColumnChange
-from dtcore.tree.schema import SEEN_CAVEAT
-from dtcore.tree.split import Branch
-from dtcore.tree.tree import Tree
+from dtcore.table import ColumnChange
+from dtcore.tree import SEEN_CAVEAT, Branch, Tree
 
 PSI_SCALE = f"under {MODERATE_SHIFT} is stable, over {LARGE_SHIFT} a large shift"
 EMPTY_LEAF_RULE = (

@@ -13,12 +13,19 @@ from rich.cells import cell_len
 
 from dtcore import text
 from dtcore.text import clipped, visible
-from dtcore.tree.field import Field
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import CategoryList, Route, Split, range_test
-from dtcore.tree.target import Classification, Regression, Target
-from dtcore.tree.tree import Path
+from dtcore.tree import (
+    CategoryList,
+    Classification,
+    Field,
+    Node,
+    Path,
+    Regression,
+    Route,
+    Schema,
+    Split,
+    Target,
+    range_test,
+)
 
 ROOT_NAME = "all rows"
 NO_FIGURE = "–"

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.stability import Stability
+from dtcore.analysis import Stability
 from dtcore.arrays import Array
 from dtcore.explain.arithmetic import SplitWorking, classes_in, sum_of_squares
 from dtcore.explain.blocks import CellParts, Grid
@@ -24,14 +24,9 @@ from dtcore.explain.vocabulary import (
     shown_test_figure,
     tested_statistic,
 )
-from dtcore.fit.candidates import Candidate, Candidates, FigureTable
-from dtcore.fit.ranking import RankedColumn, Ranking
+from dtcore.fit import Candidate, Candidates, FigureTable, RankedColumn, Ranking
 from dtcore.lazy import lazy
-from dtcore.tree.criteria import RATIO_FIGURE, Figure
-from dtcore.tree.field import Field
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import ROWS, Classification
+from dtcore.tree import RATIO_FIGURE, ROWS, Classification, Field, Figure, Schema, Split, Splits
 
 # Figures side by side. There may be a million lines, so each column is written at once.
 

@@ -5,11 +5,18 @@ from dataclasses import replace
 from dtcore import text
 from dtcore.explain.blocks import Block, Grid, Prose, formula
 from dtcore.explain.labels import node_condition, node_name, rate_label
-from dtcore.fit.cost_complexity import CostComplexityPlan, CrossValidation
-from dtcore.fit.pessimistic import PESSIMISTIC_CONFIDENCE, PessimisticPlan
-from dtcore.fit.plan import Fate, NodeByNodePlan, PruningPlan
-from dtcore.fit.pruning import HoldoutLosses, HoldoutPlan
-from dtcore.tree.schema import Schema
+from dtcore.fit import (
+    PESSIMISTIC_CONFIDENCE,
+    CostComplexityPlan,
+    CrossValidation,
+    Fate,
+    HoldoutLosses,
+    HoldoutPlan,
+    NodeByNodePlan,
+    PessimisticPlan,
+    PruningPlan,
+)
+from dtcore.tree import Schema
 
 _MOST_LINKS_SHOWN = 12
 _MOST_CATEGORIES_NAMED = 3

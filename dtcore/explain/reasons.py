@@ -8,15 +8,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from dtcore import text
-from dtcore.analysis.stability import Lookahead
+from dtcore.analysis import Lookahead
 from dtcore.explain.labels import split_title
 from dtcore.explain.vocabulary import Vocabulary, figure, shown_score
-from dtcore.fit.candidates import Candidate
-from dtcore.fit.choosing import Excluded
-from dtcore.fit.ranking import RankedColumn, Ranking
-from dtcore.tree.criteria import ENTROPY, GINI, Figure
-from dtcore.tree.schema import Schema
-from dtcore.tree.tree import Stop
+from dtcore.fit import Candidate, Excluded, RankedColumn, Ranking
+from dtcore.tree import ENTROPY, GINI, Figure, Schema, Stop
 
 _MOST_NAMES = 3
 """A sentence names at most so many columns, or categories of a split."""

@@ -7,11 +7,19 @@ A `Vocabulary` holds what follows from that for the tables and the sentences abo
 from typing import NamedTuple
 
 from dtcore import text
-from dtcore.fit.candidates import Candidate, Significance
-from dtcore.tree.algorithms import Algorithm, Missing
-from dtcore.tree.criteria import ENTROPY, FREE_CATEGORIES, GINI, RATIO_FIGURE, Criterion, Figure
-from dtcore.tree.schema import Schema
-from dtcore.tree.significance import shown_from_log
+from dtcore.fit import Candidate, Significance
+from dtcore.tree import (
+    ENTROPY,
+    FREE_CATEGORIES,
+    GINI,
+    RATIO_FIGURE,
+    Algorithm,
+    Criterion,
+    Figure,
+    Missing,
+    Schema,
+    shown_from_log,
+)
 
 PLACES = 4
 """The decimals that every explanation gives an impurity or a gain."""

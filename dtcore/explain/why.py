@@ -14,14 +14,19 @@ from dtcore.arrays import Array
 from dtcore.explain.changes import ChangeSearch, RowValues, as_columns
 from dtcore.explain.labels import edge_test
 from dtcore.lazy import lazy
-from dtcore.tree.field import MISSING_CATEGORY, Field
-from dtcore.tree.leaves import leaf_number
-from dtcore.tree.node import Node
-from dtcore.tree.predict import decision_path, leaf_values, predictions
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split
-from dtcore.tree.target import Regression
-from dtcore.tree.tree import Path
+from dtcore.tree import (
+    MISSING_CATEGORY,
+    Field,
+    Node,
+    Path,
+    Regression,
+    Schema,
+    Split,
+    decision_path,
+    leaf_number,
+    leaf_values,
+    predictions,
+)
 
 _ONLY_ROW = np.zeros(1, int)
 

@@ -26,14 +26,8 @@ from dtcore.explain.chaid import chaid_working
 from dtcore.explain.labels import as_class, rows_label, split_title
 from dtcore.explain.listing import CandidateTable
 from dtcore.explain.vocabulary import figure
-from dtcore.fit.candidates import Candidate
-from dtcore.fit.dataset import NodeBatch
-from dtcore.fit.ranking import Ranking
-from dtcore.tree.criteria import ENTROPY, RATIO_FIGURE, Criterion
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split
-from dtcore.tree.target import ROWS
+from dtcore.fit import Candidate, NodeBatch, Ranking
+from dtcore.tree import ENTROPY, RATIO_FIGURE, ROWS, Criterion, Node, Schema, Split
 
 # The panel works out so many branches one by one, with so many terms in their formulas. Any others
 # would only slow a key down: their impurities are in the sum that follows.

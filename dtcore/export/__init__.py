@@ -1,1 +1,36 @@
-"""A tree as pictures, rules, SQL, Python, a report and handouts."""
+"""A tree as pictures, rules, SQL, Python, a report and handouts.
+
+Start with `formats`, which hands a tree to the module that writes each format. Every picture, also
+the explorer's, gets its text from `cards` and its places from `layout`.
+"""
+
+from dtcore.export.cards import Cards, rounded_count
+from dtcore.export.cell_faces import CARD_DETAILS, Piece, PieceRole, condition_lines, line_width
+from dtcore.export.diagram import (
+    DETAILS_WITH_FIGURES,
+    NARROWEST_DIAGRAM,
+    DiagramFitter,
+    FittedDiagram,
+    Page,
+)
+from dtcore.export.dialects import DATABASES
+from dtcore.export.drawing import Drawing
+from dtcore.export.evaluation import Evaluation
+from dtcore.export.formats import FORMATS_WITH_DEPTH, choose_export_format, export_tree
+from dtcore.export.frames import csv_of, segments_frame, write_csv
+from dtcore.export.layout import Room, Spot
+from dtcore.export.palette import (
+    CLASS_SHADES,
+    GREY_LABEL,
+    HIGH_LABEL,
+    LOW_LABEL,
+    BarCell,
+    apportioned,
+    class_colour,
+    class_shade,
+    class_symbol,
+    plain_bar,
+    stacked_bar,
+)
+from dtcore.export.sql import Query, SqlTable, usual_dialect, usual_table
+from dtcore.export.why import Explanation, as_cell, explanation

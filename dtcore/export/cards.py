@@ -16,17 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.nodes import NodeTable
+from dtcore.analysis import NodeTable
 from dtcore.arrays import Array, ratio
-from dtcore.explain.labels import edge_test, share_or_mean, statistic_label
+from dtcore.explain import edge_test, share_or_mean, statistic_label
 from dtcore.export.layout import Item, Spot, TreeLayout
 from dtcore.export.palette import HIGH_LABEL, LOW_LABEL
 from dtcore.lazy import lazy
-from dtcore.tree.leaves import leaf_number
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import DEVIATION, MEAN, Classification
-from dtcore.tree.tree import Path
+from dtcore.tree import DEVIATION, MEAN, Classification, Node, Path, Schema, leaf_number
 
 HAND_MADE_MARK = "✎"
 DISAGREES_MARK = "!"

@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
-from dtcore.explain.labels import as_class, short_fractions
+from dtcore.explain import as_class, short_fractions
 from dtcore.export.cards import (
     DISAGREES_MARK,
     HAND_MADE_MARK,
@@ -37,8 +37,7 @@ from dtcore.export.cards import (
 from dtcore.export.layout import Box, Item
 from dtcore.export.palette import CLASS_SHADES, BarCell, class_symbol, stacked_bar
 from dtcore.text import clipped, visible
-from dtcore.tree.node import Node
-from dtcore.tree.tree import Path
+from dtcore.tree import Node, Path
 
 CELLS_TO_A_LEAF = 6
 """Where width is short, what a condition may take for each leaf that is drawn below it."""

@@ -15,7 +15,7 @@ from rich.cells import cell_len
 from dtcore import text
 from dtcore.ascii import to_ascii
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import as_class
+from dtcore.explain import as_class
 from dtcore.export.cards import Cards, Leaf, category_note, fold_note
 from dtcore.export.cell_faces import (
     CARD_DETAILS,
@@ -32,10 +32,7 @@ from dtcore.export.cell_faces import (
 from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Arranger, Room, TreeLayout
 from dtcore.export.palette import class_symbol
-from dtcore.tree.costs import decision_rule
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.tree import Path
+from dtcore.tree import Node, Path, Schema, decision_rule
 
 DETAILS_WITH_FIGURES = tuple(detail for detail in CARD_DETAILS if detail.has_all_figures)
 _BRIEF = tuple(detail for detail in CARD_DETAILS if not (detail.has_all_figures or detail.is_tall))

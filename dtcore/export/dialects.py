@@ -11,7 +11,7 @@ from typing import Any
 from dtcore.errors import DtreeError, unknown
 from dtcore.lazy import lazy
 from dtcore.options import DIALECTS
-from dtcore.tree.sql import quoted_name, string_literal
+from dtcore.tree import quoted_name, string_literal
 
 _RESERVED = frozenset(
     """

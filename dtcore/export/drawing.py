@@ -27,7 +27,7 @@ from dtcore.export.cell_faces import (
     line_width,
 )
 from dtcore.export.layout import Spot, TreeLayout
-from dtcore.tree.tree import Path
+from dtcore.tree import Path
 
 # The weights of a line.
 _NONE, _LIGHT, _HEAVY = range(3)

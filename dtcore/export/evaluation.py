@@ -7,15 +7,21 @@ import numpy as np
 import pandas as pd
 
 from dtcore import text
-from dtcore.analysis.evaluation import COST_PER_ROW, NOW, Comparison, Period, comparable_figures
-from dtcore.analysis.scores import MEASURES, Score
+from dtcore.analysis import (
+    COST_PER_ROW,
+    MEASURES,
+    NOW,
+    Comparison,
+    Period,
+    Score,
+    comparable_figures,
+)
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.explain.evaluation import EvaluationText
-from dtcore.explain.labels import node_condition
+from dtcore.explain import EvaluationText, node_condition
 from dtcore.export.frames import leaf_rules, whole_counts
 from dtcore.lazy import lazy
-from dtcore.table.new_sample import ColumnChange
+from dtcore.table import ColumnChange
 
 _TABLES = ("leaves", "nodes", "columns")
 

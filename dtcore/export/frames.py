@@ -8,14 +8,11 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from dtcore.analysis.segments import SegmentFigures, SegmentTable
+from dtcore.analysis import SegmentFigures, SegmentTable
 from dtcore.arrays import Array
-from dtcore.explain.labels import ROOT_NAME
-from dtcore.read.numbers import is_number
-from dtcore.read.raw import Cells
-from dtcore.tree.node import Node
-from dtcore.tree.region import rule_in_words, rules_of_leaves
-from dtcore.tree.schema import Schema
+from dtcore.explain import ROOT_NAME
+from dtcore.read import Cells, is_number
+from dtcore.tree import Node, Schema, rule_in_words, rules_of_leaves
 
 _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠].*\w)", re.DOTALL)
 """The start of a cell that a spreadsheet would run."""

@@ -12,8 +12,7 @@ from dtcore.export.layout import Room
 from dtcore.export.palette import BORDER, CLASS_SYMBOLS, INK, QUIET, WHITE, class_symbol, fill
 from dtcore.export.picture import LIMIT, PictureLegend, PixelPicture
 from dtcore.export.pixel_faces import PixelFace, PixelRow
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
+from dtcore.tree import Node, Schema
 
 _KEYS_IN_A_ROW = 7
 

@@ -13,39 +13,58 @@ import numpy as np
 
 from dtcore import progress, text
 from dtcore.errors import DtreeError
-from dtcore.explain.blocks import Block, Formula, Grid, Heading, Prose, as_markdown
-from dtcore.explain.labels import prediction_label, route_name, split_title
-from dtcore.explain.listing import MOST_BRANCHES_LISTED, CandidateTable
-from dtcore.explain.pruning import pruning_step_title, pruning_step_working, pruning_verdict
-from dtcore.explain.reasons import import_notes, why_chosen
-from dtcore.explain.vocabulary import Vocabulary, growing_rules
-from dtcore.explain.working import (
+from dtcore.explain import (
+    MOST_BRANCHES_LISTED,
     NAMES_ON_PAGE,
+    Block,
+    CandidateTable,
+    Formula,
+    Grid,
+    Heading,
+    Prose,
+    Vocabulary,
+    as_markdown,
     candidate_blocks,
     class_weights_note,
+    growing_rules,
+    import_notes,
     node_contents,
     node_formulas,
     node_overview,
+    prediction_label,
+    pruning_step_title,
+    pruning_step_working,
+    pruning_verdict,
+    route_name,
     split_blocks,
+    split_title,
+    why_chosen,
 )
 from dtcore.export.diagram import Page, diagram
-from dtcore.fit.candidates import Candidate
-from dtcore.fit.cost_complexity import CostComplexityPlan
-from dtcore.fit.dataset import Dataset, NodeBatch
-from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.plan import PruningPlan
-from dtcore.fit.ranking import Ranking, rank_splits
+from dtcore.fit import (
+    Candidate,
+    CostComplexityPlan,
+    Dataset,
+    MemoryDataset,
+    NodeBatch,
+    PruningPlan,
+    Ranking,
+    rank_splits,
+)
 from dtcore.lazy import lazy
 from dtcore.options import DECIDING, GROWING, OPTIONS, in_words
-from dtcore.table.identifiers import why_identifier
-from dtcore.table.roles import IS_FREQUENCY, IS_WEIGHT
-from dtcore.tree.criteria import ENTROPY
-from dtcore.tree.leaves import leaf_number
-from dtcore.tree.node import Node
-from dtcore.tree.region import rule_in_words, rules_of_leaves
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import ROWS
-from dtcore.tree.tree import Path, Stop
+from dtcore.table import IS_FREQUENCY, IS_WEIGHT, why_identifier
+from dtcore.tree import (
+    ENTROPY,
+    ROWS,
+    Node,
+    Path,
+    Schema,
+    Stop,
+    leaf_number,
+    rule_in_words,
+    rules_of_leaves,
+)
 
 _MOST_SPLITS = 15
 """A tree with more splits than this is explained only to some depth."""

@@ -19,8 +19,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from dtcore.tree.node import Node
-from dtcore.tree.tree import Path
+from dtcore.tree import Node, Path
 
 _STRAGGLE = 1
 """Once a node does not fit, only those at most so many steps further away may still open."""

@@ -16,16 +16,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dtcore import text
-from dtcore.explain.blocks import CellParts
-from dtcore.explain.labels import NO_FIGURE, ROOT_NAME, as_class
-from dtcore.explain.listing import BEST_MARK
+from dtcore.explain import BEST_MARK, NO_FIGURE, ROOT_NAME, CellParts, as_class
 from dtcore.export.cards import rounded, rounded_count, shown
 from dtcore.export.handout import Handout
 from dtcore.export.svg import svg
-from dtcore.tree.node import Node
-from dtcore.tree.region import rule_of
-from dtcore.tree.schema import Schema
-from dtcore.tree.tree import Path
+from dtcore.tree import Node, Path, Schema, rule_of
 
 _NAME_CELLS = 240
 """The character cells after which a name is cut off."""

@@ -21,9 +21,7 @@ from dtcore.export.pixel_faces import (
     has_symbol_each,
     shown_class,
 )
-from dtcore.tree.costs import decision_rule
-from dtcore.tree.node import Node
-from dtcore.tree.schema import SEEN_CAVEAT, Schema
+from dtcore.tree import SEEN_CAVEAT, Node, Schema, decision_rule
 
 LIMIT = Room(cards=1023)
 """The most that any picture draws."""

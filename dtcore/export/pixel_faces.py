@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dtcore import text
-from dtcore.explain.labels import as_class
+from dtcore.explain import as_class
 from dtcore.export.cards import (
     DISAGREES_MARK,
     HAND_MADE_MARK,
@@ -27,7 +27,7 @@ from dtcore.export.cards import (
 )
 from dtcore.export.layout import Box, Item
 from dtcore.export.palette import BORDER, CLASS_SYMBOLS, INK, QUIET, WARNING, WHITE, fill, outline
-from dtcore.tree.schema import Schema
+from dtcore.tree import Schema
 
 # Measuring text
 

@@ -4,15 +4,10 @@ from typing import Any
 
 from dtcore import text
 from dtcore.arrays import TOLERANCE
-from dtcore.database.saved_query import derived_fields
+from dtcore.database import derived_fields
 from dtcore.export.sql_columns import needed_type
-from dtcore.read.numbers import MISSING_IN_NEW_ROWS
-from dtcore.tree.field import Field
-from dtcore.tree.leaves import names_by_leaf
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split
-from dtcore.tree.tree import Tree
+from dtcore.read import MISSING_IN_NEW_ROWS
+from dtcore.tree import Field, Node, Schema, Split, Tree, names_by_leaf
 
 # The nodes are data and one loop walks them, since nested `if`s stop compiling at about 100.
 _MODULE = '''\

@@ -12,28 +12,28 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from dtcore.analysis.scores import (
+from dtcore.analysis import (
     MEASURES,
     Score,
+    SegmentFigures,
+    SegmentTable,
     column_importance,
     dataset_scores,
     measure_of,
+    rarest_classes,
     scores_of_leaves,
     shares_rows,
 )
-from dtcore.analysis.segments import SegmentFigures, SegmentTable, rarest_classes
 from dtcore.arrays import Array
-from dtcore.explain.labels import as_class, share_or_mean, statistic_label
+from dtcore.explain import as_class, share_or_mean, statistic_label
 from dtcore.export.cards import shown
 from dtcore.export.layout import Room
 from dtcore.export.markup import REPEATED_CELLS, filled, isolated, render, rule_markup
 from dtcore.export.report_method import method_lines
 from dtcore.export.svg import svg
-from dtcore.fit.memory import TableDataset
+from dtcore.fit import TableDataset
 from dtcore.lazy import lazy
-from dtcore.tree.costs import decision_rule
-from dtcore.tree.schema import SEEN_CAVEAT, Schema
-from dtcore.tree.target import Classification
+from dtcore.tree import SEEN_CAVEAT, Classification, Schema, decision_rule
 
 _ENOUGH_ROWS = 30
 """A smaller segment is not singled out where there are larger ones."""

@@ -9,10 +9,15 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.segments import SegmentTable
-from dtcore.explain.labels import statistic_label
-from dtcore.explain.pruning import cv_score_name
-from dtcore.explain.vocabulary import CHANCE_RULE, MISSING_RULES, limiting_rules, merging_rules
+from dtcore.analysis import SegmentTable
+from dtcore.explain import (
+    CHANCE_RULE,
+    MISSING_RULES,
+    cv_score_name,
+    limiting_rules,
+    merging_rules,
+    statistic_label,
+)
 from dtcore.export.cards import rounded_count
 from dtcore.export.markup import (
     REPEATED_CELLS,
@@ -23,12 +28,8 @@ from dtcore.export.markup import (
     product,
     rule_markup,
 )
-from dtcore.read.names import find_name, find_names
-from dtcore.read.raw import COUNTED_IN
-from dtcore.tree.costs import decision_rule
-from dtcore.tree.node import Node
-from dtcore.tree.schema import SEEN_CAVEAT, Schema
-from dtcore.tree.tree import STOP_CODES, Stop
+from dtcore.read import COUNTED_IN, find_name, find_names
+from dtcore.tree import SEEN_CAVEAT, STOP_CODES, Node, Schema, Stop, decision_rule
 
 _MOST_LINES = 20
 _PRUNING_METHODS = {

@@ -1,11 +1,9 @@
 """The tree as one rule for each leaf, followed by the leaf's figures."""
 
 from dtcore import text
-from dtcore.analysis.nodes import NodeFigures, NodeTable
-from dtcore.explain.labels import as_class, rate_label, rows_label, statistic_label
-from dtcore.tree.node import Node
-from dtcore.tree.region import rule_in_words, rules_of_leaves
-from dtcore.tree.schema import Schema
+from dtcore.analysis import NodeFigures, NodeTable
+from dtcore.explain import as_class, rate_label, rows_label, statistic_label
+from dtcore.tree import Node, Schema, rule_in_words, rules_of_leaves
 
 
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:

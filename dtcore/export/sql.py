@@ -19,12 +19,7 @@ import numpy as np
 
 from dtcore import text
 from dtcore.arrays import TOLERANCE
-from dtcore.database.saved_query import (
-    as_subquery,
-    derived_fields,
-    query_input_names,
-    query_names_its_columns,
-)
+from dtcore.database import as_subquery, derived_fields, query_input_names, query_names_its_columns
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import (
     BY_NAME,
@@ -36,14 +31,17 @@ from dtcore.export.dialects import (
 )
 from dtcore.export.sql_columns import COMMA, Conditions, ExportedColumn, needed_type
 from dtcore.lazy import lazy
-from dtcore.read.names import find_name
-from dtcore.read.raw import unique_names
-from dtcore.tree.field import Field
-from dtcore.tree.leaves import names_by_leaf
-from dtcore.tree.node import Node
-from dtcore.tree.region import rules_of_leaves
-from dtcore.tree.schema import Schema
-from dtcore.tree.sql import case_on_lines, chained, float_literal
+from dtcore.read import find_name, unique_names
+from dtcore.tree import (
+    Field,
+    Node,
+    Schema,
+    case_on_lines,
+    chained,
+    float_literal,
+    names_by_leaf,
+    rules_of_leaves,
+)
 
 # PostgreSQL's limits, which are the lowest. It cuts a longer name off without an error.
 _LONGEST_NAME = 63

@@ -17,11 +17,18 @@ from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.export.dialects import Dialect
 from dtcore.lazy import lazy
-from dtcore.read.cells import last_in_32_bits
-from dtcore.tree.field import Field, are_decimals, truths_of
-from dtcore.tree.region import Region
-from dtcore.tree.split import FEW_CATEGORIES
-from dtcore.tree.sql import ALWAYS, NEVER, TreeSql, float_literal
+from dtcore.read import last_in_32_bits
+from dtcore.tree import (
+    ALWAYS,
+    FEW_CATEGORIES,
+    NEVER,
+    Field,
+    Region,
+    TreeSql,
+    are_decimals,
+    float_literal,
+    truths_of,
+)
 
 COMMA = ",\0"
 """Separates the values of a long list, and marks where the finished query may break a line."""

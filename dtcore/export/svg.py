@@ -40,8 +40,7 @@ from dtcore.export.pixel_faces import (
     PixelText,
     Tag,
 )
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
+from dtcore.tree import Node, Schema
 
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 _TITLE = Font(22, is_bold=True)

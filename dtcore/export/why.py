@@ -7,15 +7,12 @@ from typing import Any
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.blocks import Grid
-from dtcore.explain.changes import RowValues
-from dtcore.explain.why import Counterfactual, PathStep, Why
+from dtcore.explain import Counterfactual, Grid, PathStep, RowValues, Why
 from dtcore.export.diagram import path_lines
-from dtcore.read.raw import Raw
+from dtcore.read import Raw
 from dtcore.state import ModelState
-from dtcore.table.new_rows import NewRows, values_of_row
-from dtcore.table.table import Column
-from dtcore.tree.field import Field
+from dtcore.table import Column, NewRows, values_of_row
+from dtcore.tree import Field
 
 _USUAL_WIDTH = 100
 _MOST_CLASSES = 3

@@ -34,11 +34,18 @@ from dtcore.fit.grouping import EXHAUSTIVE_UP_TO, groupings, lined_up
 from dtcore.fit.histogram import Histogram
 from dtcore.fit.splitter import ThresholdScores
 from dtcore.lazy import lazy
-from dtcore.tree.criteria import impurity_drop
-from dtcore.tree.schema import Schema
-from dtcore.tree.significance import LEAST_LOG_P, MergeOrder, compare_groups, log_bonferroni
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import ROWS, Target
+from dtcore.tree import (
+    LEAST_LOG_P,
+    ROWS,
+    MergeOrder,
+    Schema,
+    Split,
+    Splits,
+    Target,
+    compare_groups,
+    impurity_drop,
+    log_bonferroni,
+)
 
 _BLOCKS = 512
 """A column's values are summed in at most so many blocks: see `ValueBlocks`."""

@@ -40,17 +40,21 @@ from dtcore.fit.cuts import LOWEST_THRESHOLD, groups_by_branch, is_same_split, w
 from dtcore.fit.grouping import principal_component
 from dtcore.fit.histogram import Histogram
 from dtcore.fit.splitter import BARRED, ColumnSplits
-from dtcore.tree.algorithms import ROW_ROUNDING
-from dtcore.tree.criteria import impurity_drop
-from dtcore.tree.significance import (
+from dtcore.tree import (
     LEAST_LOG_P,
+    MEAN,
+    ROW_ROUNDING,
+    ROWS,
+    Classification,
     MergeOrder,
+    Split,
+    Splits,
+    Target,
     compare_groups,
+    impurity_drop,
     log_alpha,
     log_bonferroni,
 )
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import MEAN, ROWS, Classification, Target
 
 SAME_LOG_P = 1e-9
 """Logarithms of p that are closer than this are tied."""

@@ -36,11 +36,7 @@ from dtcore.arrays import Array, ratio
 from dtcore.fit.dataset import NodeBatch
 from dtcore.fit.splitter import BARRED, Offers, is_allowed
 from dtcore.lazy import lazy
-from dtcore.tree.schema import Schema
-from dtcore.tree.significance import LEAST_LOG_P, log_alpha
-from dtcore.tree.split import NONE, Splits
-from dtcore.tree.target import ROWS
-from dtcore.tree.tree import STOP_CODES, Stop
+from dtcore.tree import LEAST_LOG_P, NONE, ROWS, STOP_CODES, Schema, Splits, Stop, log_alpha
 
 
 def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:

@@ -12,11 +12,16 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.lazy import lazy
-from dtcore.tree.algorithms import ROW_ROUNDING, Algorithm, Missing
-from dtcore.tree.criteria import FREE_CATEGORIES, effective_share
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Splits
-from dtcore.tree.target import ROWS
+from dtcore.tree import (
+    FREE_CATEGORIES,
+    ROW_ROUNDING,
+    ROWS,
+    Algorithm,
+    Missing,
+    Schema,
+    Splits,
+    effective_share,
+)
 
 # Each side of a J48 threshold needs this share of the known rows per class, up to so many rows.
 _J48_SIDE_SHARE = 0.1

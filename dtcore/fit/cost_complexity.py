@@ -17,11 +17,8 @@ from dtcore.fit.growing import grow
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.plan import PruningPlan, rows_to_prune
 from dtcore.fit.weakest_links import SAME, Losses, WeakestLinks, step_losses
-from dtcore.table.sampling import deal_folds, sorted_by_value
-from dtcore.tree.algorithms import Missing
-from dtcore.tree.node import Node
-from dtcore.tree.route import NodeRows
-from dtcore.tree.tree import Path, Tree
+from dtcore.table import deal_folds, sorted_by_value
+from dtcore.tree import Missing, Node, NodeRows, Path, Tree
 
 FOLDS = 10
 BATCH_ELEMENTS = 1 << 21

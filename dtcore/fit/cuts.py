@@ -14,8 +14,7 @@ import numpy as np
 
 from dtcore.arrays import TOLERANCE, Array, owners, ranges, starts_of
 from dtcore.fit.constraints import Constraints
-from dtcore.tree.criteria import ENTROPY
-from dtcore.tree.split import Split, Splits
+from dtcore.tree import ENTROPY, Split, Splits
 
 UNPLACED, LEFT, RIGHT = -1, 0, 1
 """The side that the search chose for the missing rows, if it chose one."""

@@ -22,13 +22,8 @@ from dtcore.fit.histogram import Bins, Histogram
 from dtcore.fit.splitter import ColumnSplits, ThresholdScores, TwoWaySplits, plain_splitter
 from dtcore.lazy import lazy
 from dtcore.options import Options
-from dtcore.read.raw import row_label
-from dtcore.tree.algorithms import Algorithm
-from dtcore.tree.field import Field
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Route, Splits
-from dtcore.tree.target import ROWS, Regression, Target
-from dtcore.tree.tree import Tree
+from dtcore.read import row_label
+from dtcore.tree import ROWS, Algorithm, Field, Regression, Route, Schema, Splits, Target, Tree
 
 T = TypeVar("T")
 

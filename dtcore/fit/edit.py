@@ -13,10 +13,19 @@ from dtcore import progress
 from dtcore.arrays import Array, ranges
 from dtcore.fit.dataset import AT_THE_ROOT, Dataset, NodeBatch, depth_first
 from dtcore.fit.growing import grow, grow_best_first, routed_for_missing
-from dtcore.tree.node import Node
-from dtcore.tree.split import Route, Split, Splits, one_hot
-from dtcore.tree.target import ROWS, Target
-from dtcore.tree.tree import STOP_CODES, Path, Stop, Tree
+from dtcore.tree import (
+    ROWS,
+    STOP_CODES,
+    Node,
+    Path,
+    Route,
+    Split,
+    Splits,
+    Stop,
+    Target,
+    Tree,
+    one_hot,
+)
 
 # Growing
 

@@ -18,7 +18,7 @@ import numpy as np
 from dtcore.arrays import Array, first_best, owners, ranges, ratio, slices, starts_of
 from dtcore.fit.constraints import Constraints
 from dtcore.fit.histogram import Bins
-from dtcore.tree.target import ROWS
+from dtcore.tree import ROWS
 
 EXHAUSTIVE_UP_TO = 10
 _POWER_ITERATIONS = 6

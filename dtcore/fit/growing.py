@@ -15,9 +15,7 @@ from dtcore import progress
 from dtcore.arrays import Array
 from dtcore.fit.choosing import BestSplits, early_stops
 from dtcore.fit.dataset import NodeBatch, depth_first
-from dtcore.tree.split import NONE, Splits
-from dtcore.tree.target import ROWS, Target
-from dtcore.tree.tree import STOP_CODES, Stop, Tree, TreeBuilder
+from dtcore.tree import NONE, ROWS, STOP_CODES, Splits, Stop, Target, Tree, TreeBuilder
 
 Roots = Callable[[], NodeBatch]
 """Makes the batch to grow from. No caller then holds it, so it is freed after the first level."""

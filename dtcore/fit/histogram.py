@@ -13,7 +13,7 @@ import numpy as np
 
 from dtcore.arrays import Array, fixed, owners, ranges, starts_of
 from dtcore.lazy import lazy
-from dtcore.tree.target import MEAN, ROWS, Target
+from dtcore.tree import MEAN, ROWS, Target
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ from dtcore.arrays import Array, fixed, in_threads, ranges, run_starts, smallest
 from dtcore.fit.histogram import Bins
 from dtcore.fit.rows import Rows, RowWeights
 from dtcore.lazy import lazy
-from dtcore.tree.route import DivisionStep, NodeRows
+from dtcore.tree import DivisionStep, NodeRows
 
 SORTED_ELEMENTS = 1 << 18
 """About how many entries × columns a block of sorted columns has."""

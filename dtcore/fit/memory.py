@@ -21,18 +21,34 @@ from dtcore.fit.index import Indexer
 from dtcore.fit.memory_batch import MemoryBatch
 from dtcore.fit.rows import Rows
 from dtcore.options import Options
-from dtcore.table.conditions import rows_meeting
-from dtcore.table.roles import IGNORED, IS_FREQUENCY, NOT_CHOSEN, ROLES
-from dtcore.table.sampling import rows_digest
-from dtcore.table.table import Column, Table
-from dtcore.tree.algorithms import Missing, algorithm_for
-from dtcore.tree.costs import with_decision_rule, with_positive_pinned
-from dtcore.tree.criteria import effective_share
-from dtcore.tree.field import is_missing
-from dtcore.tree.route import ColumnReader, NodeRows, node_rows_along, node_rows_at
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Route
-from dtcore.tree.target import DEVIATION, MEAN, Regression, Target
+from dtcore.table import (
+    IGNORED,
+    IS_FREQUENCY,
+    NOT_CHOSEN,
+    ROLES,
+    Column,
+    Table,
+    rows_digest,
+    rows_meeting,
+)
+from dtcore.tree import (
+    DEVIATION,
+    MEAN,
+    ColumnReader,
+    Missing,
+    NodeRows,
+    Regression,
+    Route,
+    Schema,
+    Target,
+    algorithm_for,
+    effective_share,
+    is_missing,
+    node_rows_along,
+    node_rows_at,
+    with_decision_rule,
+    with_positive_pinned,
+)
 
 
 @dataclass(frozen=True, eq=False)

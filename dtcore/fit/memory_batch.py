@@ -14,9 +14,8 @@ from dtcore.fit.rows import RowWeights
 from dtcore.fit.sorted_scan import SortedSplitter
 from dtcore.fit.splitter import ColumnSplits, ThresholdScores, plain_splitter
 from dtcore.lazy import lazy
-from dtcore.table.sampling import fixed_sample
-from dtcore.tree.route import DivisionStep, NodeRows, assign_branches, divide_rows
-from dtcore.tree.split import MISSING, Splits
+from dtcore.table import fixed_sample
+from dtcore.tree import MISSING, DivisionStep, NodeRows, Splits, assign_branches, divide_rows
 
 
 class MemoryBatch(NodeBatch):

@@ -34,11 +34,20 @@ from dtcore.fit.dataset import AT_THE_ROOT, depth_first
 from dtcore.fit.edit import stops_after_refit, with_holdout
 from dtcore.fit.memory import MemoryDataset
 from dtcore.fit.plan import Decisions, Fate, NodeByNodePlan
-from dtcore.tree.node import Node
-from dtcore.tree.predict import Stepper, Visits
-from dtcore.tree.route import STAYS, NodeRows, divide_rows
-from dtcore.tree.split import MISSING, NONE, Splits
-from dtcore.tree.tree import STOP_CODES, Stop, Tree
+from dtcore.tree import (
+    MISSING,
+    NONE,
+    STAYS,
+    STOP_CODES,
+    Node,
+    NodeRows,
+    Splits,
+    Stepper,
+    Stop,
+    Tree,
+    Visits,
+    divide_rows,
+)
 
 PESSIMISTIC_CONFIDENCE = 0.25
 _Z = NormalDist().inv_cdf(1 - PESSIMISTIC_CONFIDENCE)

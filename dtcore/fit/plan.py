@@ -13,9 +13,7 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.tree import Path, Stop
+from dtcore.tree import Node, Path, Schema, Stop
 
 
 class PruningPlan(ABC):

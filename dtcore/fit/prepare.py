@@ -15,16 +15,22 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.options import Options
-from dtcore.table import sampling
-from dtcore.table.conditions import column_and_sign, rows_meeting
-from dtcore.table.identifiers import counts_rows
-from dtcore.table.roles import Roles, as_target, choose_features
-from dtcore.table.selection import check_holds_numbers, check_weights, select_rows, selection_notes
-from dtcore.table.table import Table
-from dtcore.tree.algorithms import algorithm_for
-from dtcore.tree.field import is_missing
-from dtcore.tree.schema import Schema, UnusedRows
-from dtcore.tree.target import Regression, Target
+from dtcore.table import (
+    Roles,
+    Table,
+    as_target,
+    check_holds_numbers,
+    check_weights,
+    choose_features,
+    column_and_sign,
+    counts_rows,
+    draw_holdout,
+    rows_meeting,
+    select_rows,
+    selection_notes,
+    sorted_by_value,
+)
+from dtcore.tree import Regression, Schema, Target, UnusedRows, algorithm_for, is_missing
 
 D = TypeVar("D", bound=TableDataset)
 
@@ -210,9 +216,9 @@ class _ChosenInMemory(ChosenRows[MemoryDataset]):
             check_division(options, has_training=not is_held.all(), has_holdout=bool(is_held.any()))
             return is_held
         assert options.holdout is not None
-        ordered = rows if self._by_position else sampling.sorted_by_value(self.table, rows)
+        ordered = rows if self._by_position else sorted_by_value(self.table, rows)
         is_held = np.zeros(len(y), bool)
-        is_held[ordered] = sampling.draw_holdout(
+        is_held[ordered] = draw_holdout(
             y[ordered], options.holdout, options.seed, regression=isinstance(target, Regression)
         )
         return np.asarray(is_held[rows])

@@ -16,9 +16,7 @@ from dtcore.fit.memory import TableDataset
 from dtcore.fit.pessimistic import PessimisticPlan
 from dtcore.fit.plan import Decisions, Fate, NodeByNodePlan, PruningPlan, rows_to_prune
 from dtcore.options import Options
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.tree import Tree
+from dtcore.tree import Node, Schema, Tree
 
 NEED_A_HOLDOUT = ("reduced-error", "early-stop")
 

@@ -15,10 +15,7 @@ from dtcore.fit.choosing import BestSplits, Excluded, early_stops
 from dtcore.fit.cuts import is_same_split
 from dtcore.fit.dataset import Dataset, NodeBatch
 from dtcore.fit.grouping import EXHAUSTIVE_UP_TO
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import NONE, Split
-from dtcore.tree.target import ROWS
-from dtcore.tree.tree import STOPS, Stop
+from dtcore.tree import NONE, ROWS, STOPS, Schema, Split, Stop
 
 _MOST_TIES_NAMED = 20
 

@@ -9,10 +9,7 @@ import numpy as np
 
 from dtcore.arrays import ONE, Array, fixed, ratio
 from dtcore.lazy import lazy
-from dtcore.tree.field import is_missing
-from dtcore.tree.route import ColumnReader, NodeRows
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import MEAN, ROWS
+from dtcore.tree import MEAN, ROWS, ColumnReader, NodeRows, Schema, is_missing
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,9 +41,7 @@ from dtcore.fit.cuts import LEFT, RIGHT, UNPLACED, Cuts, thresholds_between, two
 from dtcore.fit.index import MISSING_RANK, SortedColumns
 from dtcore.fit.rows import Rows, RowWeights
 from dtcore.fit.splitter import BARRED, ColumnSplits, ThresholdScores, first_best_cuts, is_allowed
-from dtcore.tree.criteria import Criterion, Entropy, Gini, Variance
-from dtcore.tree.split import Splits
-from dtcore.tree.target import ROWS
+from dtcore.tree import ROWS, Criterion, Entropy, Gini, Splits, Variance
 
 SUMS_AT_ONCE = 1 << 16
 """To bound memory, `_FormulaScan` works on so many entries × classes at a time."""

@@ -31,10 +31,7 @@ from dtcore.fit.cuts import (
 )
 from dtcore.fit.grouping import lined_up
 from dtcore.fit.histogram import Bins
-from dtcore.tree.criteria import Criterion
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import NONE, Splits
-from dtcore.tree.target import ROWS
+from dtcore.tree import NONE, ROWS, Criterion, Schema, Splits
 
 BARRED = -4.0
 """The drop of a split that is not allowed. All others lie between 0 and 1, or as many bits."""

@@ -18,11 +18,7 @@ from dtcore import progress
 from dtcore.arrays import Array, run_starts
 from dtcore.fit.memory import MemoryDataset
 from dtcore.lazy import lazy
-from dtcore.tree.node import Node
-from dtcore.tree.predict import Visits, chunk_size, descend
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import MEAN, Target
-from dtcore.tree.tree import Stop, Tree
+from dtcore.tree import MEAN, Node, Schema, Stop, Target, Tree, Visits, chunk_size, descend
 
 SAME = 1e-9
 """Alphas, or scores, that differ by less than this share of themselves are tied."""

@@ -24,8 +24,7 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.interop.fitted import FittedTree, PipelineStep, encoder_categories
 from dtcore.loading import features_frame
-from dtcore.read.cells import holds_32_bits
-from dtcore.read.raw import Cells, unique_names
+from dtcore.read import Cells, holds_32_bits, unique_names
 
 _MOST_ADDED_OUTPUTS = 200
 """Of more outputs than this that cannot be undone, only those that the tree uses are added."""

@@ -32,11 +32,9 @@ from dtcore.errors import DtreeError
 from dtcore.interop.fitted import APPROXIMATE_HINT, category_codes
 from dtcore.interop.preprocessing import Lineage, Preprocessing
 from dtcore.lazy import lazy
-from dtcore.read.cells import holds_32_bits
-from dtcore.read.raw import Cells, unique_names
-from dtcore.table.table import Column
-from dtcore.tree.field import MISSING_CATEGORY
-from dtcore.tree.split import Split, one_hot
+from dtcore.read import Cells, holds_32_bits, unique_names
+from dtcore.table import Column
+from dtcore.tree import MISSING_CATEGORY, Split, one_hot
 
 _FAR = 3e38
 """Nearly the largest number that scikit-learn's 32 bits hold."""

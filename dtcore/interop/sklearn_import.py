@@ -19,23 +19,30 @@ import pandas as pd
 from dtcore.api import prepared
 from dtcore.arrays import Array, shares
 from dtcore.errors import DtreeError
-from dtcore.fit.edit import refit_all
-from dtcore.fit.memory import MemoryDataset
+from dtcore.fit import MemoryDataset, refit_all
 from dtcore.interop.fitted import APPROXIMATE_HINT, FittedTree, unwrap
 from dtcore.interop.preprocessing import Preprocessing
 from dtcore.interop.probing import ProbedColumn, probe
 from dtcore.loading import joined_table, target_cells
 from dtcore.model import Model
 from dtcore.options import Options
-from dtcore.read.raw import Cells
+from dtcore.read import Cells
 from dtcore.state import ModelState
-from dtcore.table.table import Table
-from dtcore.tree.costs import WIDEST_COST_RATIO, with_decision_rule
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Imported
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import MEAN, ROWS, WEIGHT
-from dtcore.tree.tree import STOP_CODES, Stop, Tree
+from dtcore.table import Table
+from dtcore.tree import (
+    MEAN,
+    ROWS,
+    STOP_CODES,
+    WEIGHT,
+    WIDEST_COST_RATIO,
+    Imported,
+    Node,
+    Split,
+    Splits,
+    Stop,
+    Tree,
+    with_decision_rule,
+)
 
 _TIE_BREAK = 1e-9
 """The share by which a class's weight is raised, to win a tie that it won in scikit-learn."""

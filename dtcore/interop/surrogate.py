@@ -16,14 +16,13 @@ from dtcore import text
 from dtcore.api import dataset_of
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
-from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.prepare import prepare_in_memory
+from dtcore.fit import MemoryDataset, prepare_in_memory
 from dtcore.interop.fitted import unwrap
 from dtcore.lazy import lazy
 from dtcore.loading import features_frame
 from dtcore.model import Model
 from dtcore.state import ModelState, fit
-from dtcore.tree.schema import SEEN_LABEL
+from dtcore.tree import SEEN_LABEL
 
 _DEFAULT_LEAVES = 8
 _DEFAULT_HOLDOUT = 0.3

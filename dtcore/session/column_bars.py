@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.fit.candidates import Candidates, ValueBlocks
+from dtcore.fit import Candidates, ValueBlocks
 from dtcore.text import DAY
-from dtcore.tree.target import ROWS
+from dtcore.tree import ROWS
 
 _FAR_BAR = 3
 _FAR_CELLS = _FAR_BAR + 1

@@ -12,13 +12,10 @@ import numpy as np
 
 from dtcore import progress
 from dtcore.arrays import TOLERANCE, Array, run_starts
-from dtcore.fit.candidates import Candidates
-from dtcore.fit.dataset import NodeBatch
+from dtcore.fit import Candidates, NodeBatch
 from dtcore.session.column_bars import ColumnBars, DividedBars, usual_range
 from dtcore.state import ModelState
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import MEAN, ROWS, Classification, Target
+from dtcore.tree import MEAN, ROWS, Classification, Schema, Split, Splits, Target
 
 MOST_SCATTER_POINTS = 3000
 _GOLDEN = 0.6180339887

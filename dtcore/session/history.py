@@ -13,11 +13,9 @@ import numpy as np
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import node_name
+from dtcore.explain import node_name
 from dtcore.state import ModelState
-from dtcore.tree.leaves import names_by_leaf
-from dtcore.tree.target import ROWS
-from dtcore.tree.tree import Path
+from dtcore.tree import ROWS, Path, names_by_leaf
 
 _MOST_STEPS = 1000
 MAX_BYTES = 400_000_000

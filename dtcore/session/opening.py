@@ -11,21 +11,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dtcore import text
-from dtcore.analysis.evaluation import Comparison
-from dtcore.analysis.scores import leaves_give_scores
-from dtcore.database.sources import has_tables
+from dtcore.analysis import Comparison, leaves_give_scores
+from dtcore.database import has_tables
 from dtcore.errors import DtreeError, QueryFailed
-from dtcore.fit.memory import TableDataset
+from dtcore.fit import TableDataset
 from dtcore.loading import load_as_trained, prepare
 from dtcore.options import OF_CLASSES, Options
 from dtcore.passwords import without_passwords
-from dtcore.read.source import Source, path_of
+from dtcore.read import Source, path_of
 from dtcore.session.history import Change
 from dtcore.state import ModelState, fit
-from dtcore.table.sampling import VERSION_1_PREFIX, version_1_digest
-from dtcore.tree.costs import decision_options
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
+from dtcore.table import VERSION_1_PREFIX, version_1_digest
+from dtcore.tree import Classification, Schema, decision_options
 
 # The rows that the tree was grown on
 

@@ -12,31 +12,32 @@ from typing import Any
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.scores import ClassScore, Score
+from dtcore.analysis import ClassScore, Score
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import node_name
-from dtcore.explain.pruning import pruning_verdict
-from dtcore.explain.reasons import why_chosen
-from dtcore.fit import edit, pruning
-from dtcore.fit.choosing import early_stops
-from dtcore.fit.dataset import Dataset
-from dtcore.fit.growing import winning_worth
-from dtcore.fit.memory import MemoryDataset, TableDataset
-from dtcore.fit.plan import PruningPlan
-from dtcore.fit.ranking import Ranking, rank_splits
+from dtcore.explain import node_name, pruning_verdict, why_chosen
+from dtcore.fit import (
+    NEED_A_HOLDOUT,
+    Dataset,
+    MemoryDataset,
+    PruningPlan,
+    Ranking,
+    TableDataset,
+    check_pruning,
+    early_stops,
+    grow_below,
+    plan_pruning,
+    rank_splits,
+    winning_worth,
+    with_split,
+)
 from dtcore.loading import prepare
 from dtcore.options import SETTINGS, Options, in_words
 from dtcore.session.history import Change, emptied_note, imported_figures_note
 from dtcore.session.trials import multiples_around
 from dtcore.state import ModelState
-from dtcore.table.roles import ROLES
-from dtcore.table.table import Table
-from dtcore.tree.leaves import leaf_number
-from dtcore.tree.node import Node
-from dtcore.tree.split import Split
-from dtcore.tree.target import ROWS
-from dtcore.tree.tree import STOP_CODES, STOPS, Path, Stop
+from dtcore.table import ROLES, Table
+from dtcore.tree import ROWS, STOP_CODES, STOPS, Node, Path, Split, Stop, leaf_number
 
 # The tree's shape
 
@@ -52,7 +53,7 @@ def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) ->
     before = model.with_figures_from_data()
     old_node = before.root.at(path)
     by_hand = not ranking.is_choice(split) or _exceeds_leaf_limit(before, old_node, split)
-    root = edit.with_split(before.data, before.root, path, split, by_hand)
+    root = with_split(before.data, before.root, path, split, by_hand)
     root = _with_new_leaves_stopped(before.data, root, path)
     after = before.with_root(root)
 
@@ -144,9 +145,9 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
     From the root, this also prunes if the algorithm does, and so ends where `dtree grow` does.
     """
     dataset = model.data
-    pruning.check_pruning(dataset)
+    check_pruning(dataset)
     before = model.with_figures_from_data()
-    after = before.with_root(edit.grow_below(before.data, before.root, path))
+    after = before.with_root(grow_below(before.data, before.root, path))
     is_whole_tree = not path
     if is_whole_tree:  # no split is left of a tree that was grown under other rules
         after = after.with_schema(charged=dataset.schema.charged)
@@ -160,7 +161,7 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
         message = f"It stays a leaf because {dataset.algorithm.why(node.stop or Stop.EMPTY)}."
 
     if is_whole_tree and node.children:
-        plan = pruning.plan_pruning(dataset, after.root)
+        plan = plan_pruning(dataset, after.root)
         if plan:
             after = after.pruned(plan, plan.chosen)
             message += f" {pruning_verdict(plan)}"
@@ -194,10 +195,10 @@ def pruning_planner(model: ModelState, method: str) -> Callable[[], PruningPlan 
     options = model.data.options
     alpha = options.ccp_alpha if method == "cost-complexity" else None
     dataset = model.data.with_settings(replace(options, prune=method, ccp_alpha=alpha))
-    if method in pruning.NEED_A_HOLDOUT and not dataset.has_holdout:
+    if method in NEED_A_HOLDOUT and not dataset.has_holdout:
         raise DtreeError(f"{method} needs a holdout. Close this, and press o to set one.")
-    pruning.check_pruning(dataset)
-    return lambda: pruning.plan_pruning(dataset, model.with_figures_from_data().root)
+    check_pruning(dataset)
+    return lambda: plan_pruning(dataset, model.with_figures_from_data().root)
 
 
 def apply_pruning(model: ModelState, plan: PruningPlan, step: int) -> Change:
@@ -400,8 +401,8 @@ def _may_hold_out_training_rows(old: TableDataset, new: TableDataset) -> bool:
 def _regrown(model: ModelState, like: Node) -> Node:
     """Grow a tree again: in full if the tree that it is to be like was, or else as large."""
     if like.tree.is_grown_out:
-        return edit.grow_below(model.data, model.root, ())
-    tree = edit.grow_below(model.data.with_max_leaves(like.leaves), model.root, ()).tree
+        return grow_below(model.data, model.root, ())
+    tree = grow_below(model.data.with_max_leaves(like.leaves), model.root, ()).tree
     # That limit is not the user's, so the leaves that it stopped stay open.
     stops = np.where(tree.stop == STOP_CODES[Stop.LEAVES], STOP_CODES[None], tree.stop)
     return Node.of(replace(tree, stop=stops))

@@ -10,24 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress, text
-from dtcore.analysis.scores import (
-    Score,
-    dataset_scores,
-    leaves_give_scores,
-    measure_of,
-    scores_of_leaves,
-)
+from dtcore.analysis import Score, dataset_scores, leaves_give_scores, measure_of, scores_of_leaves
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.explain.blocks import Block, Prose
-from dtcore.fit import edit
-from dtcore.fit.plan import PruningPlan
-from dtcore.fit.weakest_links import WeakestLinks, scores_by_size
+from dtcore.explain import Block, Prose
+from dtcore.fit import PruningPlan, WeakestLinks, grow_on, scores_by_size
 from dtcore.session.history import Change, imported_figures_note
 from dtcore.session.operations import change_settings
 from dtcore.state import ModelState
-from dtcore.tree.node import Node
-from dtcore.tree.tree import Path, Stop, Tree
+from dtcore.tree import Node, Path, Stop, Tree
 
 _MOST_TREES = 60
 """The most trees in a curve of AUC. That is no sum over the rows, so each is scored on its own."""
@@ -179,7 +170,7 @@ def _grown_on(model: ModelState) -> tuple[ModelState, int]:
     """The tree grown past its limits of size, and the greatest depth that is worth a step."""
     limit = max(_DEEPEST_IN_DATABASE, model.depth) if model.data.table.is_remote else _DEEPEST
     options = replace(model.data.options, max_depth=limit, max_leaves=None)
-    grown = edit.grow_on(model.data.with_settings(options), model.root)
+    grown = grow_on(model.data.with_settings(options), model.root)
     if not grown.children:
         raise DtreeError("No split can be made here, so there is only one depth.")
     deepest = grown.height

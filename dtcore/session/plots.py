@@ -13,13 +13,17 @@ import numpy as np
 from dtcore.arrays import Array
 from dtcore.session.rows import actual_and_predicted
 from dtcore.state import ModelState
-from dtcore.table.sampling import fixed_sample
-from dtcore.tree.field import Field, is_missing
-from dtcore.tree.predict import predictions
-from dtcore.tree.route import node_rows_at, whole_branches
-from dtcore.tree.split import Split
-from dtcore.tree.target import Classification
-from dtcore.tree.tree import Path
+from dtcore.table import fixed_sample
+from dtcore.tree import (
+    Classification,
+    Field,
+    Path,
+    Split,
+    is_missing,
+    node_rows_at,
+    predictions,
+    whole_branches,
+)
 
 _MOST_POINTS = 1500
 """The most rows that a plot draws."""

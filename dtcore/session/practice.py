@@ -17,22 +17,38 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.explain.arithmetic import NAMES_IN_BRANCH, SplitWorking, node_working
-from dtcore.explain.blocks import Block, Prose
-from dtcore.explain.labels import route_name, split_title
-from dtcore.explain.listing import CandidateTable, figure_grid
-from dtcore.explain.reasons import why_chosen, why_not_best
-from dtcore.explain.vocabulary import Vocabulary, choosing_rules, figure
-from dtcore.fit.candidates import Candidate, FigureTable
-from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.ranking import Ranking, rank_splits
+from dtcore.explain import (
+    NAMES_IN_BRANCH,
+    Block,
+    CandidateTable,
+    Prose,
+    SplitWorking,
+    Vocabulary,
+    choosing_rules,
+    figure,
+    figure_grid,
+    node_working,
+    route_name,
+    split_title,
+    why_chosen,
+    why_not_best,
+)
+from dtcore.fit import Candidate, FigureTable, MemoryDataset, Ranking, rank_splits
 from dtcore.lazy import lazy
-from dtcore.read import numbers
-from dtcore.tree.criteria import ENTROPY, GINI, MISCLASSIFICATION, RATIO_FIGURE, Criterion
-from dtcore.tree.route import NodeRows
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Branch, Route
-from dtcore.tree.target import ROWS, Target
+from dtcore.read import PLAIN_NUMBER
+from dtcore.tree import (
+    ENTROPY,
+    GINI,
+    MISCLASSIFICATION,
+    RATIO_FIGURE,
+    ROWS,
+    Branch,
+    Criterion,
+    NodeRows,
+    Route,
+    Schema,
+    Target,
+)
 
 MOST_PRACTICE_ROWS = 100
 """More rows than this cannot be counted by hand."""
@@ -401,7 +417,7 @@ def _readings(typed: str) -> list[str]:
 
 
 def _typed_number(typed: str) -> _TypedNumber:
-    if numbers.PLAIN.fullmatch(typed):
+    if PLAIN_NUMBER.fullmatch(typed):
         decimals = len(typed.partition(".")[2])
         return _TypedNumber(float(typed), rounding=0.5 * 10.0**-decimals)
     try:

@@ -16,28 +16,29 @@ import numpy as np
 
 from dtcore import progress, text, tree_file
 from dtcore.arrays import Array
-from dtcore.database.sources import connect, has_tables
-from dtcore.database.table import DatabaseTable
+from dtcore.database import DatabaseTable, connect, has_tables
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import tree_lines
-from dtcore.fit.memory import MemoryDataset
-from dtcore.fit.prepare import prepare_in_memory
+from dtcore.explain import tree_lines
+from dtcore.fit import MemoryDataset, prepare_in_memory
 from dtcore.loading import load_table
 from dtcore.options import Options
-from dtcore.read.bundled import BUNDLED, lesson_options
-from dtcore.read.head import (
+from dtcore.read import (
+    BUNDLED,
     MOST_PREVIEWED_BYTES,
     TOO_LARGE_TO_PREVIEW,
     Head,
+    Origin,
+    Raw,
+    Source,
+    lesson_options,
+    origin_of,
     read_head,
     regular_size,
+    with_names,
 )
-from dtcore.read.raw import Origin, Raw
-from dtcore.read.source import Source, origin_of, with_names
-from dtcore.table.columns import typed_table
-from dtcore.table.table import Column, Table
+from dtcore.table import Column, Table, typed_table
 from dtcore.text import DAY
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification
 
 _MOST_LINES = 60
 _MOST_COLUMNS = 40

@@ -12,24 +12,34 @@ from typing import Any
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.scores import ClassScore, Score
-from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
+from dtcore.analysis import ClassScore, Lookahead, Score, Stability, look_ahead, resample_splits
 from dtcore.errors import DtreeError
-from dtcore.explain.blocks import Block, Grid
-from dtcore.explain.listing import figure_grid, split_titles, stability_cells
-from dtcore.explain.reasons import why_chosen, why_first_ahead
-from dtcore.explain.vocabulary import Vocabulary, figure
-from dtcore.explain.working import node_blocks
-from dtcore.fit.candidates import Candidate, Candidates, FigureTable, order_by_drop
-from dtcore.fit.cost_complexity import CostComplexityPlan
-from dtcore.fit.memory import TableDataset
-from dtcore.fit.ranking import RankedColumn, Ranking, rank_splits
-from dtcore.read.names import find_name
+from dtcore.explain import (
+    Block,
+    Grid,
+    Vocabulary,
+    figure,
+    figure_grid,
+    node_blocks,
+    split_titles,
+    stability_cells,
+    why_chosen,
+    why_first_ahead,
+)
+from dtcore.fit import (
+    Candidate,
+    Candidates,
+    CostComplexityPlan,
+    FigureTable,
+    RankedColumn,
+    Ranking,
+    TableDataset,
+    order_by_drop,
+    rank_splits,
+)
+from dtcore.read import find_name
 from dtcore.state import ModelState
-from dtcore.tree.field import Field
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import ROWS
+from dtcore.tree import ROWS, Field, Schema, Split, Splits
 
 Record = dict[str, Any]
 

@@ -11,17 +11,20 @@ import numpy as np
 
 from dtcore.arrays import Array, owners
 from dtcore.errors import DtreeError
-from dtcore.explain.why import Why
-from dtcore.fit.memory import MemoryDataset
-from dtcore.read.numbers import ALWAYS_MISSING
+from dtcore.explain import Why
+from dtcore.fit import MemoryDataset
+from dtcore.read import ALWAYS_MISSING
 from dtcore.state import ModelState
-from dtcore.table.conditions import parse_cell
-from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, why_identifier
-from dtcore.table.roles import ROLES
-from dtcore.table.sampling import fixed_sample
-from dtcore.tree.field import is_missing
-from dtcore.tree.predict import predictions
-from dtcore.tree.tree import Path
+from dtcore.table import (
+    NEARLY_ALL,
+    NUMBERS_THE_ROWS,
+    ROLES,
+    counts_rows,
+    fixed_sample,
+    parse_cell,
+    why_identifier,
+)
+from dtcore.tree import Path, is_missing, predictions
 
 _ROWS_COMPARED = 2000
 """The rows from which it is told whether a column has a different value in each."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import text
-from dtcore.analysis.scores import (
+from dtcore.analysis import (
     ClassScore,
     NumberScore,
     Score,
@@ -24,21 +24,21 @@ from dtcore.analysis.scores import (
 )
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.fit import edit
-from dtcore.fit.candidates import Candidate, with_shared_out
-from dtcore.fit.histogram import Histogram
-from dtcore.fit.ranking import Ranking
-from dtcore.read.numbers import LEADING_ZERO, parse_number
+from dtcore.fit import (
+    Candidate,
+    Histogram,
+    Ranking,
+    match_branches,
+    shared_rows,
+    with_shared_out,
+    with_split,
+)
+from dtcore.read import LEADING_ZERO, parse_number
 from dtcore.session.history import emptied_note
 from dtcore.state import ModelState
-from dtcore.table.conditions import parse_value
+from dtcore.table import parse_value
 from dtcore.text import DAY
-from dtcore.tree.algorithms import Missing
-from dtcore.tree.field import Field
-from dtcore.tree.node import Node
-from dtcore.tree.split import Split, Splits
-from dtcore.tree.target import DEVIATION, ROWS, WEIGHT
-from dtcore.tree.tree import Path
+from dtcore.tree import DEVIATION, ROWS, WEIGHT, Field, Missing, Node, Path, Split, Splits
 
 # Making a split by hand
 
@@ -343,11 +343,11 @@ def price_split(
     dataset = model.data
     part = dataset.part_names[-1]
     candidate = ranking.measure(split)
-    root = edit.with_split(dataset, model.root, path, split, by_hand=True)
+    root = with_split(dataset, model.root, path, split, by_hand=True)
     score = dataset_score(dataset, root, part)
 
     def price_beside(rival: Candidate) -> SplitPrice:
-        rival_root = edit.with_split(dataset, model.root, path, rival.split, by_hand=True)
+        rival_root = with_split(dataset, model.root, path, rival.split, by_hand=True)
         return SplitPrice(
             rival=rival,
             lost=rival.drop - candidate.drop,
@@ -371,8 +371,8 @@ def _usual_rivals(ranking: Ranking, column: int) -> list[Candidate]:
 
 def _rows_moved(ranking: Ranking, old: Split, new: Split) -> float:
     """Count the rows whose new branch is not the one that takes over from their old branch."""
-    rows = edit.shared_rows(ranking.batch, old, new)
-    for new_branch, old_branch in edit.match_branches(ranking.batch, old, new).items():
+    rows = shared_rows(ranking.batch, old, new)
+    for new_branch, old_branch in match_branches(ranking.batch, old, new).items():
         rows[new_branch, old_branch] = 0
     return float(rows.sum())
 
@@ -408,7 +408,7 @@ def trial_needs_rows(model: ModelState) -> bool:
 def trial_score_from_rows(model: ModelState, path: Path, candidate: Candidate) -> Score:
     """The tree's training score with a leaf split, from a pass over the rows."""
     model = model.with_figures_from_data()
-    root = edit.with_split(model.data, model.root, path, candidate.split, by_hand=False)
+    root = with_split(model.data, model.root, path, candidate.split, by_hand=False)
     return dataset_score(model.data, root, "training")
 
 

@@ -14,14 +14,19 @@ from itertools import compress
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.read.cells import DistinctCells, as_it_looks
-from dtcore.read.footer import SUBTOTAL_WORD, TOTAL_LABEL
-from dtcore.read.numbers import ALWAYS_MISSING, only_missing_word
+from dtcore.read import (
+    ALWAYS_MISSING,
+    SUBTOTAL_WORD,
+    TOTAL_LABEL,
+    DistinctCells,
+    as_it_looks,
+    only_missing_word,
+)
 from dtcore.table.identifiers import are_nearly_all_different
 from dtcore.table.kinds import RawColumn, why_text
 from dtcore.table.stored import declared_storage
 from dtcore.table.table import Column, as_label, usual_order
-from dtcore.tree.field import CellFormat, Field
+from dtcore.tree import CellFormat, Field
 
 _CODE = re.compile(r".{1,2}|(?:(.)\1)+")
 """One or two characters, or doubled ones as in a genotype."""

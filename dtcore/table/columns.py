@@ -10,14 +10,13 @@ from dataclasses import replace
 from dtcore import progress
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.bundled import BUNDLED
-from dtcore.read.raw import Origin, Raw
+from dtcore.read import BUNDLED, Origin, Raw
 from dtcore.table.categories import category_column
 from dtcore.table.kinds import RawColumn, raw_columns
 from dtcore.table.ordinal import in_trained_order, in_typed_order, without_order
 from dtcore.table.table import Column, Table
 from dtcore.table.values import Conventions, date_column, native_column, number_column
-from dtcore.tree.field import Field
+from dtcore.tree import Field
 
 
 def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field]) -> Table:

@@ -12,13 +12,22 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read import numbers
-from dtcore.read.cells import DistinctCells
-from dtcore.read.names import NameIndex, find_name, find_names, look_up_name, rejoined_names
-from dtcore.read.source import checked_names
+from dtcore.read import (
+    DECIMAL_MARKS,
+    PLAIN_NUMBER,
+    DistinctCells,
+    NameIndex,
+    checked_names,
+    find_name,
+    find_names,
+    look_up_name,
+    means_missing,
+    rejoined_names,
+    without_unit,
+)
 from dtcore.table.ordinal import as_option, typed_orders
 from dtcore.table.table import Table
-from dtcore.tree.field import Field, is_missing
+from dtcore.tree import Field, is_missing
 
 
 class Relation(Enum):
@@ -153,7 +162,7 @@ def rows_meeting(conditions: Sequence[str], table: Table) -> Array:
 def parse_cell(typed: str, field: Field) -> float:
     """A row's number or date, or NaN where `predict` would take the cell for a missing value."""
     cell_format = field.cell_format
-    if numbers.means_missing(numbers.without_unit(typed, cell_format.unit)):
+    if means_missing(without_unit(typed, cell_format.unit)):
         return np.nan
     try:
         value = parse_value(typed, field)
@@ -176,10 +185,10 @@ def parse_value(typed: str, field: Field) -> float:
 def _typed_number(cell: DistinctCells, field: Field) -> float:
     """A plain 1.5 always has a decimal point. Any other number tries the column's mark first."""
     typed = cell.words[0]
-    if numbers.PLAIN_NUMBER.fullmatch(typed):
+    if PLAIN_NUMBER.fullmatch(typed):
         marks = ["point"]
     else:
-        marks = [field.cell_format.decimal or "point", *numbers.DECIMAL_MARKS]
+        marks = [field.cell_format.decimal or "point", *DECIMAL_MARKS]
     for decimal in marks:
         value = float(field.with_format(decimal=decimal).read(cell)[0])
         if not np.isnan(value):

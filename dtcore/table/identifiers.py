@@ -11,10 +11,9 @@ import re
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.read.cells import DistinctCells
-from dtcore.read.numbers import ALWAYS_MISSING
+from dtcore.read import ALWAYS_MISSING, DistinctCells
 from dtcore.table.table import Column
-from dtcore.tree.field import is_missing
+from dtcore.tree import is_missing
 
 NEARLY_ALL = 0.9
 NUMBERS_THE_ROWS = "an identifier: it numbers the rows"

@@ -18,12 +18,28 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.lazy import lazy
 from dtcore.options import Options
-from dtcore.read import dates, numbers
-from dtcore.read.cells import DistinctCells, Readings
-from dtcore.read.names import find_names
-from dtcore.read.raw import Cells, Raw
+from dtcore.read import (
+    ALWAYS_MISSING,
+    CURRENCY,
+    LEADING_ZERO,
+    PLAIN_NUMBER,
+    SIGN_OF_VALUE,
+    TIME_OF_DAY,
+    WITH_UNIT,
+    WRITTEN_BOUND,
+    Cells,
+    DistinctCells,
+    Raw,
+    Readings,
+    find_names,
+    is_date,
+    is_dotted,
+    is_number,
+    is_shorthand,
+    unit_key,
+)
 from dtcore.table.ordinal import typed_orders
-from dtcore.tree.field import CellFormat, Field, Kind
+from dtcore.tree import CellFormat, Field, Kind
 
 _FEW_VALUES = 10
 """Up to so many distinct values may well be levels, and not measurements."""
@@ -73,7 +89,7 @@ def _kind_by_rules(column: "RawColumn") -> Kind:
     if evidence.mostly(evidence.time_readings):
         return "date"
     if evidence.mostly(evidence.date_readings):
-        are_versions = _VERSION.search(column.name) and dates.is_dotted(evidence.cells.shapes)
+        are_versions = _VERSION.search(column.name) and is_dotted(evidence.cells.shapes)
         return "category" if are_versions else "date"
 
     # 6. Any other column is text.
@@ -172,7 +188,7 @@ class RawColumn:
     @property
     def always_missing(self) -> frozenset[str]:
         """The words that mean a missing value whatever kind the column has."""
-        return numbers.ALWAYS_MISSING.union(self.gaps)
+        return ALWAYS_MISSING.union(self.gaps)
 
     def field(self, cell_format: CellFormat) -> Field:
         """A field of this column's name and kind."""
@@ -266,7 +282,7 @@ class Evidence:
         if not self._may_hold_values:
             return None
         if len(self.cells.words) > _PROBE_SIZE:
-            hits = [w for w in self._probe if numbers.is_number(w) or numbers.is_shorthand(w)]
+            hits = [w for w in self._probe if is_number(w) or is_shorthand(w)]
             if len(hits) < _PROBE_SIZE / 4:
                 return None
         readings = self.cells.number_readings(self.shorthand_is_meant)
@@ -276,7 +292,7 @@ class Evidence:
     @lazy
     def date_readings(self) -> Readings | None:
         """The words as dates, or None if few are dates."""
-        return self.cells.date_readings() if self._many_pass(dates.is_date) else None
+        return self.cells.date_readings() if self._many_pass(is_date) else None
 
     @lazy
     def time_readings(self) -> Readings | None:
@@ -284,9 +300,7 @@ class Evidence:
         if not self.many_durations:
             return None
         shapes = self.cells.shapes
-        clocks = [
-            clock for shape in shapes.distinct if (clock := dates.TIME_OF_DAY.fullmatch(shape))
-        ]
+        clocks = [clock for shape in shapes.distinct if (clock := TIME_OF_DAY.fullmatch(shape))]
         # Beside 1:02:03, the cell 3:45 is minutes and seconds.
         mixes_lengths = {":" in clock["rest"] for clock in clocks} == {True, False}
         if mixes_lengths and any(len(clock["hour"]) == 1 for clock in clocks):
@@ -304,23 +318,23 @@ class Evidence:
     @lazy
     def units(self) -> list[str]:
         """The units, such as kg, with the commonest first, if most numbers are followed by one."""
-        if not self._many_pass(numbers.WITH_UNIT.fullmatch):
+        if not self._many_pass(WITH_UNIT.fullmatch):
             return []
         shapes = self.cells.shapes
         rows_by_shape = np.bincount(shapes.codes, weights=self.cells.counts).tolist()
         rows_by_unit = Counter[str]()
         for code, shape in enumerate(shapes.distinct):
-            if match := numbers.WITH_UNIT.fullmatch(shape):
+            if match := WITH_UNIT.fullmatch(shape):
                 # A shape hides the digit of m2, so the unit is taken from a word of that shape.
                 word = self.cells.words[int((shapes.codes == code).argmax())]
                 rows_by_unit[word[match.start("unit") :]] += rows_by_shape[code]
             if len(rows_by_unit) > _MOST_UNITS:
                 return []
-        if rows_by_unit.total() <= self.cells.count(shapes.where(numbers.SIGN_OF_VALUE.search)) / 2:
+        if rows_by_unit.total() <= self.cells.count(shapes.where(SIGN_OF_VALUE.search)) / 2:
             return []
         commonest_spelling: dict[str, str] = {}
         for unit in sorted(rows_by_unit, key=lambda unit: (-rows_by_unit[unit], unit)):
-            commonest_spelling.setdefault(numbers.unit_key(unit), unit)
+            commonest_spelling.setdefault(unit_key(unit), unit)
         return list(commonest_spelling.values())
 
     @lazy
@@ -340,24 +354,22 @@ class Evidence:
         if large and all(word[:-1].isdecimal() for word in large):
             # 221B is an address. 26M is an amount only beside plain numbers.
             has_millions = any(word.endswith("M") for word in large)
-            return has_millions and any(map(numbers.PLAIN_NUMBER.fullmatch, words))
+            return has_millions and any(map(PLAIN_NUMBER.fullmatch, words))
         return True
 
     @lazy
     def bounds(self) -> Array:
         """Which words are bounds such as <5. They may as well be the names of bands."""
-        return np.asarray(
-            self.cells.shorthand & self.cells.shapes.where(numbers.WRITTEN_BOUND.fullmatch)
-        )
+        return np.asarray(self.cells.shorthand & self.cells.shapes.where(WRITTEN_BOUND.fullmatch))
 
     @property
     def leading_zeros(self) -> Array:
         """Which words are digits with a leading zero, such as 00429."""
-        return self.cells.shapes.where(numbers.LEADING_ZERO.fullmatch)
+        return self.cells.shapes.where(LEADING_ZERO.fullmatch)
 
     @property
     def currencies(self) -> list[str]:
-        return sorted(set(numbers.CURRENCY.findall(" ".join(self.cells.shapes.distinct))))
+        return sorted(set(CURRENCY.findall(" ".join(self.cells.shapes.distinct))))
 
     @property
     def has_codes_or_currencies(self) -> bool:
@@ -371,7 +383,7 @@ class Evidence:
 
     @lazy
     def _may_hold_values(self) -> bool:
-        return bool(numbers.SIGN_OF_VALUE.search("\n".join(self._probe)))
+        return bool(SIGN_OF_VALUE.search("\n".join(self._probe)))
 
     def _many_pass(self, test: Callable[[str], object]) -> bool:
         """Whether a quarter of the probed words pass a test, so that it is worth trying on all."""
@@ -441,7 +453,7 @@ def serials_note(column: RawColumn) -> str | None:
         return None
     cells = evidence.cells
     serials = cells.shapes.where(_SERIAL.fullmatch)
-    if not (serials.any() and cells.shapes.where(dates.is_date).any()):
+    if not (serials.any() and cells.shapes.where(is_date).any()):
         return None
     return (
         f"{column.name} mixes dates with numbers such as {cells.cite(serials, column.raw)}, "

@@ -12,11 +12,9 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
-from dtcore.read.cells import as_it_looks, as_text
+from dtcore.read import as_it_looks, as_text
 from dtcore.table.new_rows import NewColumn, other_labels
-from dtcore.tree.costs import class_named
-from dtcore.tree.field import Field
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification, Field, class_named
 
 Meanings = Mapping[Any, Any] | Sequence[str]
 """The classes that some labels mean: a dict, or each typed as LABEL=CLASS."""

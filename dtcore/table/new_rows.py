@@ -17,9 +17,17 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.options import Options
-from dtcore.read import numbers
-from dtcore.read.cells import DistinctCells, Readings, as_written, holds_32_bits, native_values
-from dtcore.read.raw import Raw
+from dtcore.read import (
+    ALWAYS_MISSING,
+    PANDAS_MISSING,
+    DistinctCells,
+    Raw,
+    Readings,
+    as_written,
+    holds_32_bits,
+    means_missing,
+    native_values,
+)
 from dtcore.table.values import (
     ambiguity_note,
     ambiguous_number,
@@ -28,9 +36,7 @@ from dtcore.table.values import (
     order_problem,
     settled_order,
 )
-from dtcore.tree.field import Field, is_missing
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification, Field, Schema, is_missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +101,8 @@ def values_of_row(
             continue
         word = DistinctCells.of(raw.columns[position].iloc[[row]]).words[0].strip()
         missing = {
-            *numbers.ALWAYS_MISSING,
-            *numbers.PANDAS_MISSING,
+            *ALWAYS_MISSING,
+            *PANDAS_MISSING,
             *field.cell_format.missing_words,
         }
         is_unseen = value < 0 and word not in missing
@@ -176,7 +182,7 @@ def _unknown_class_notes(raw: Raw, schema: Schema) -> list[str]:
     if position is None or field.kind != "category" or not isinstance(target, Classification):
         return []
     cells = DistinctCells.of(raw.columns[position])
-    labels = set(cells.words) - cells.missing_words - numbers.ALWAYS_MISSING
+    labels = set(cells.words) - cells.missing_words - ALWAYS_MISSING
     classes = target.field
     unknown = sorted(label for label in labels if classes.code_of(label) < 0)
     if not unknown:
@@ -264,7 +270,7 @@ class NewColumn:
 
     def _note_lost_category(self) -> None:
         """Warn if some of a DataFrame's missing values may have been a category such as NA."""
-        lost = numbers.PANDAS_MISSING.intersection(self.field.categories)
+        lost = PANDAS_MISSING.intersection(self.field.categories)
         if lost and self.raw.is_frame:
             self.notes.append(
                 f"{self.field.name} had both missing values and the category '{min(lost)}' in "
@@ -294,7 +300,7 @@ class NewColumn:
     @lazy
     def missing_words(self) -> Array:
         """Which words mean a missing value, unless they are categories."""
-        usual = filter(numbers.means_missing, self.cells.words)
+        usual = filter(means_missing, self.cells.words)
         return self.cells.among({*self.field.cell_format.missing_words, *usual})
 
     @property
@@ -303,7 +309,7 @@ class NewColumn:
         if self.field.kind != "category":
             return self.missing_words
         cell_format = self.field.cell_format
-        words = {*numbers.ALWAYS_MISSING, *cell_format.missing_words}
+        words = {*ALWAYS_MISSING, *cell_format.missing_words}
         if cell_format.missing_category is not None:  # a blank means that category
             words.remove("")
         return self.cells.among(words)

@@ -16,16 +16,13 @@ from dtcore import progress, text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.names import find_name
-from dtcore.read.raw import Raw
+from dtcore.read import Raw, find_name
 from dtcore.table.columns import typed_table
 from dtcore.table.conditions import Condition, column_and_sign
 from dtcore.table.labels import Meanings, NewLabels
 from dtcore.table.new_rows import NewColumn, NewRows, lacks_positions, position_of, read_new_rows
 from dtcore.table.selection import check_weights
-from dtcore.tree.field import is_missing
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification, Schema, is_missing
 
 ONE_CLASS = Classification("", ("",))
 """A target for rows whose own is of no interest. Its statistics are the rows and their weight."""

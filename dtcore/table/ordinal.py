@@ -14,11 +14,16 @@ from dataclasses import replace
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.cells import as_it_looks
-from dtcore.read.names import comma_line, comma_separated, find_names, rejoined_names
-from dtcore.read.numbers import ALWAYS_MISSING
+from dtcore.read import (
+    ALWAYS_MISSING,
+    as_it_looks,
+    comma_line,
+    comma_separated,
+    find_names,
+    rejoined_names,
+)
 from dtcore.table.table import Column
-from dtcore.tree.field import Field
+from dtcore.tree import Field
 
 _NUMBER = re.compile(r"(?:(?<![\w.])-)?\d+(?:,\d{3})*(?:\.\d+)?")
 _BELOW = re.compile(r"(?i)\s*(?:[<≤]|under\b|below\b|less\b|up to\b)")

@@ -8,13 +8,19 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options
-from dtcore.read.names import find_name, find_names, look_up_name
+from dtcore.read import find_name, find_names, look_up_name
 from dtcore.table.identifiers import NUMBERS_THE_ROWS, why_identifier
 from dtcore.table.table import Column, Table
-from dtcore.tree.algorithms import ALGORITHMS, free_categories
-from dtcore.tree.criteria import CRITERIA
-from dtcore.tree.field import is_missing
-from dtcore.tree.target import Classification, Label, Regression, Target
+from dtcore.tree import (
+    ALGORITHMS,
+    CRITERIA,
+    Classification,
+    Label,
+    Regression,
+    Target,
+    free_categories,
+    is_missing,
+)
 
 # The reasons for a column to be no feature that the user has given.
 IS_TARGET = "the target"

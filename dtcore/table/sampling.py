@@ -10,9 +10,9 @@ import json
 import numpy as np
 
 from dtcore.arrays import Array
-from dtcore.read.names import loose_name
+from dtcore.read import loose_name
 from dtcore.table.table import Column, Table
-from dtcore.tree.field import is_missing
+from dtcore.tree import is_missing
 
 VERSION_1_PREFIX = "sha256:"
 """How the digest in a file of format version 1 begins."""

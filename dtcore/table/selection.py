@@ -13,11 +13,10 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read.names import find_name, find_names
-from dtcore.read.numbers import only_missing_word
+from dtcore.read import find_name, find_names, only_missing_word
 from dtcore.table.conditions import rows_meeting
 from dtcore.table.table import Column, Selection, Table
-from dtcore.tree.field import Field, is_missing
+from dtcore.tree import Field, is_missing
 
 _MOST_REPEATED_ROWS = 10_000_000
 _MOST_REPEATED_CELLS = 100_000_000

@@ -13,11 +13,9 @@ import pandas as pd
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.read.cells import has_nanoseconds, holds_32_bits
-from dtcore.read.raw import Cells, Stored, StoredType
+from dtcore.read import Cells, Stored, StoredType, has_nanoseconds, holds_32_bits
 from dtcore.table.kinds import RawColumn
-from dtcore.tree.field import Field
-from dtcore.tree.sql import string_literal
+from dtcore.tree import Field, string_literal
 
 _MOST_MISSING_CELLS = 20
 """With more different words than these among its values, a column counts as formatted."""

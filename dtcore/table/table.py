@@ -13,10 +13,8 @@ import pandas as pd
 
 from dtcore.arrays import Array
 from dtcore.lazy import lazy
-from dtcore.read.cells import as_text
-from dtcore.read.numbers import PLAIN_NUMBER
-from dtcore.read.raw import Origin, row_label
-from dtcore.tree.field import Field, is_missing
+from dtcore.read import PLAIN_NUMBER, Origin, as_text, row_label
+from dtcore.tree import Field, is_missing
 
 _SAMPLED_ROWS = 2000
 """So many of a column's first rows are searched for examples of its values."""

@@ -22,23 +22,27 @@ from dtcore import progress, text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.options import Options
-from dtcore.read import dates
-from dtcore.read.cells import (
+from dtcore.read import (
+    EXACT_BELOW,
+    Cells,
     DistinctCells,
     Readings,
     as_text,
     as_written,
+    century_around,
     has_fractions,
     has_nanoseconds,
+    has_short_year,
     holds_32_bits,
+    is_dotted,
     native_values,
+    tightest_century,
+    years_of,
 )
-from dtcore.read.numbers import EXACT_BELOW
-from dtcore.read.raw import Cells
 from dtcore.table.kinds import RawColumn, serials_note
 from dtcore.table.stored import declared_storage, parsed_storage
 from dtcore.table.table import Column, as_label
-from dtcore.tree.field import CellFormat
+from dtcore.tree import CellFormat
 
 _MOST_LABELS = 1000
 """A column with more distinct cells than this will not be a target of classes."""
@@ -201,13 +205,13 @@ def date_column(column: RawColumn, conventions: Conventions) -> Column:
     read_as = CellFormat(date_order=readings.chosen(order))
     values = readings.values[readings.chosen(order)]
 
-    is_short_year = cells.shapes.where(dates.has_short_year) & ~np.isnan(values)
+    is_short_year = cells.shapes.where(has_short_year) & ~np.isnan(values)
     given_year = column.options.first_year or trained.first_year
     # The tree keeps a century for new rows, even if these cells need none.
-    first_year = given_year or dates.century_around(values[~is_short_year])
+    first_year = given_year or century_around(values[~is_short_year])
     notes = []
     if is_short_year.any() and not problem:
-        first_year = first_year or dates.tightest_century(values[is_short_year])
+        first_year = first_year or tightest_century(values[is_short_year])
         read_as = replace(read_as, first_year=first_year)
         if not given_year:
             guessed = column.field(read_as).read(cells)[is_short_year]
@@ -220,7 +224,7 @@ def settled_order(readings: Readings, hints: Sequence[str | None] = ()) -> str |
     """The date order that the cells show, or else the first hint that fits them as well as any."""
     if readings.winner:
         return readings.winner
-    if dates.is_dotted(readings.cells.shapes):
+    if is_dotted(readings.cells.shapes):
         hints = [*hints, "dmy"]
     return next((hint for hint in hints if hint in readings.likeliest), None)
 
@@ -246,7 +250,7 @@ def order_problem(readings: Readings) -> str | None:
 
 
 def _century_note(name: str, values: Array) -> str:
-    years = dates.years_of(values)
+    years = years_of(values)
     first, last = years.min(), years.max()
     span = f"{first}" if first == last else f"{first} to {last}"
     return (
@@ -355,7 +359,7 @@ def _native_dates(column: RawColumn, cell_format: CellFormat) -> Column:
         problem = "it has dates outside the years 1 to 9999; correct them"
     elif has_nanoseconds(column.cells) and _were_merged(column.cells, values):
         problem = "it has times less than a microsecond apart; round them"
-    cell_format = replace(cell_format, first_year=dates.century_around(values))
+    cell_format = replace(cell_format, first_year=century_around(values))
     field = column.field(cell_format)
     return Column(field, field.without_sentinels(values), problem)
 

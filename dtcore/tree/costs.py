@@ -16,7 +16,7 @@ from dtcore import text
 from dtcore.arrays import Array, ratio
 from dtcore.errors import DtreeError
 from dtcore.options import OF_CLASSES, Options, checked_number, flag
-from dtcore.read.names import find_name, look_up_name
+from dtcore.read import find_name, look_up_name
 from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification, Target
 

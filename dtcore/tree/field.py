@@ -17,8 +17,7 @@ import numpy as np
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.lazy import lazy
-from dtcore.read.cells import DistinctCells
-from dtcore.read.raw import Stored
+from dtcore.read import DistinctCells, Stored
 
 Kind = Literal["number", "category", "date"]
 MISSING_CATEGORY = "(missing)"

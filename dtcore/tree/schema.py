@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dtcore import text
 from dtcore.arrays import Array, shares
 from dtcore.options import Options
-from dtcore.read.raw import Origin
+from dtcore.read import Origin
 from dtcore.tree.algorithms import Algorithm
 from dtcore.tree.field import Field
 from dtcore.tree.target import Classification, Target

@@ -8,9 +8,8 @@ from support import bundled, random_table, state, titles
 
 import dtcore
 from dtcore.explain.reasons import standing
-from dtcore.session.operations import ranking_at
-from dtcore.session.trials import typed_cuts
-from dtcore.tree.field import CellFormat, Field
+from dtcore.session import ranking_at, typed_cuts
+from dtcore.tree import CellFormat, Field
 
 
 def rare_event(seed, rates):

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from support import state
 
 import dtcore
-from dtcore.analysis.nodes import NodeTable
+from dtcore.analysis import NodeTable
 
 
 @pytest.mark.parametrize("name", ["titanic", "penguins", "auto-mpg"])

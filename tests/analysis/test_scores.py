@@ -10,10 +10,9 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, random_table, state
 
 import dtcore
-from dtcore.analysis.nodes import NodeTable
-from dtcore.analysis.scores import column_importance, dataset_scores, roc_curves
-from dtcore.fit.weakest_links import scores_by_size
-from dtcore.tree.node import Node
+from dtcore.analysis import NodeTable, column_importance, dataset_scores, roc_curves
+from dtcore.fit import scores_by_size
+from dtcore.tree import Node
 
 
 def test_class_scores():

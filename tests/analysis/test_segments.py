@@ -12,9 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, public, random_table, state
 
 import dtcore
-from dtcore.session import operations, trials
-from dtcore.session.history import Exploration
-from dtcore.session.trials import rounded_split
+from dtcore.session import Exploration, operations, rounded_split, trials
 
 
 def with_leaves(model, frame):

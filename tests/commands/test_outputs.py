@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from dtcore.cli import main
-from dtcore.export.frames import csv_of
+from dtcore.export import csv_of
 
 
 @pytest.fixture

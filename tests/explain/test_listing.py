@@ -10,11 +10,9 @@ from support import random_table
 from dtcore import text
 from dtcore.api import dataset_of
 from dtcore.commands import print_json
-from dtcore.explain.blocks import Grid
-from dtcore.explain.labels import split_title
-from dtcore.explain.listing import figure_cells, figure_grid
-from dtcore.explain.vocabulary import Vocabulary, figure_value
-from dtcore.session.reports import splits_report
+from dtcore.explain import Grid, Vocabulary, figure_grid, figure_value, split_title
+from dtcore.explain.listing import figure_cells
+from dtcore.session import splits_report
 
 
 @pytest.mark.parametrize("column", ["a", "day"])

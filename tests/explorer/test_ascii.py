@@ -10,7 +10,7 @@ from driver import LARGE, SMALL, explore
 from rich.cells import cell_len
 from test_process import running
 
-from dtcore.export.palette import class_colour
+from dtcore.export import class_colour
 from tui.app import ExplorerApp
 
 TOUR = (

@@ -6,7 +6,7 @@ import pytest
 from driver import explore
 from support import state
 
-from dtcore.session.history import Exploration
+from dtcore.session import Exploration
 from tui.runtime.jobs import Jobs, Task
 from tui.state.session import Session
 from tui.views.view import View

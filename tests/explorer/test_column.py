@@ -12,8 +12,8 @@ from rich.color import Color
 from support import ROOT, bundled, case, state
 
 import dtcore
-from dtcore.export.palette import class_colour
-from dtcore.session.history import Exploration
+from dtcore.export import class_colour
+from dtcore.session import Exploration
 from tui.runtime.jobs import Jobs
 from tui.state.session import Session
 from tui.views.column import ColumnView

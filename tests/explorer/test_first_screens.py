@@ -14,7 +14,7 @@ from support import bundled, state
 from textual import events
 
 import dtcore
-from dtcore.read.bundled import BUNDLED
+from dtcore.read import BUNDLED
 from tui.screens import columns, opening
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")

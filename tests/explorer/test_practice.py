@@ -5,8 +5,8 @@ import pytest
 from driver import LARGE, SMALL, explore
 
 from dtcore.api import dataset_of
-from dtcore.read.bundled import BUNDLED
-from dtcore.session.practice import PracticeRound
+from dtcore.read import BUNDLED
+from dtcore.session import PracticeRound
 
 
 async def answer(user, typed):

@@ -12,7 +12,7 @@ from support import bundled, random_table, state, titles
 import dtcore
 from dtcore.loading import prepare
 from dtcore.model import Model
-from dtcore.session.opening import evaluate_tree
+from dtcore.session import evaluate_tree
 
 
 async def test_a_threshold_typed_into_a_dialog_that_is_still_opening():

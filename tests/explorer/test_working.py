@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from sklearn.tree import DecisionTreeRegressor
 
 import dtcore
-from dtcore.export.palette import class_colour
+from dtcore.export import class_colour
 
 
 def drawn(user, width=78, height=400):

@@ -12,19 +12,21 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, case, random_table, state
 
 import dtcore
-from dtcore.analysis.scores import dataset_score
-from dtcore.explain.labels import edge_test, fitted_condition
-from dtcore.export.cards import Cards
-from dtcore.export.cell_faces import CARD_DETAILS, line_width
-from dtcore.export.diagram import DiagramFitter
-from dtcore.export.drawing import Drawing
-from dtcore.export.layout import Room
-from dtcore.export.palette import plain_bar, stacked_bar
+from dtcore.analysis import dataset_score
+from dtcore.explain import edge_test, fitted_condition
+from dtcore.export import (
+    CARD_DETAILS,
+    Cards,
+    DiagramFitter,
+    Drawing,
+    Room,
+    line_width,
+    plain_bar,
+    stacked_bar,
+)
 from dtcore.fit import edit
-from dtcore.session import trials
-from dtcore.session.operations import ranking_at
-from dtcore.tree.field import Field
-from dtcore.tree.split import Split
+from dtcore.session import ranking_at, trials
+from dtcore.tree import Field, Split
 
 OPTIONS = [
     {},

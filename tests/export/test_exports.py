@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import ROOT, bundled, case, public, random_table, state
 
 import dtcore
-from dtcore.export.frames import csv_of
+from dtcore.export import csv_of
 from dtcore.session import operations, trials
 
 

@@ -14,7 +14,7 @@ from support import bundled
 import dtcore
 from dtcore.api import dataset_of
 from dtcore.options import HANDOUTS
-from dtcore.session.practice import PracticeRound
+from dtcore.session import PracticeRound
 
 
 def squeezed(words):

@@ -12,7 +12,7 @@ from support import ROOT, bundled, file, state
 
 import dtcore
 from dtcore import DtreeError
-from dtcore.session.rows import explain_typed_row
+from dtcore.session import explain_typed_row
 
 PRICE = "select price/100 as price, y from data"
 

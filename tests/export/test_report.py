@@ -17,7 +17,7 @@ from support import ROOT, bundled, case, file, public, random_table, state
 
 import dtcore
 from dtcore.session import operations
-from dtcore.tree.split import Split
+from dtcore.tree import Split
 
 
 class Page(HTMLParser):

@@ -15,13 +15,9 @@ from support import bundled, leaves, random_table, shape, state, titles
 
 import dtcore
 from dtcore.fit import edit
-from dtcore.session import operations
-from dtcore.session.operations import ranking_at
-from dtcore.session.trials import hand_made_split
+from dtcore.session import hand_made_split, operations, ranking_at
 from dtcore.state import fit
-from dtcore.tree import significance
-from dtcore.tree.significance import MergeOrder, log_bonferroni
-from dtcore.tree.tree import Stop
+from dtcore.tree import MergeOrder, Stop, log_bonferroni, significance
 
 FREE = {"algorithm": "chaid", "min_samples_split": 2, "min_samples_leaf": 1}
 SPSS = FREE | {"max_depth": 4}

@@ -12,7 +12,7 @@ from dtcore.export.handout import Solution
 from dtcore.fit import edit
 from dtcore.session import operations
 from dtcore.state import ModelState
-from dtcore.tree.split import Split
+from dtcore.tree import Split
 
 SETTINGS = [
     {},

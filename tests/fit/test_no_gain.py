@@ -7,7 +7,7 @@ import pytest
 from support import state
 
 import dtcore
-from dtcore.analysis.scores import column_importance
+from dtcore.analysis import column_importance
 
 
 def parity():

@@ -11,9 +11,7 @@ from support import public, random_table, shape, state
 
 import dtcore
 from dtcore.fit import edit
-from dtcore.session.column_plot import category_bars
-from dtcore.session.operations import ranking_at
-from dtcore.session.reports import splits_report
+from dtcore.session import category_bars, ranking_at, splits_report
 from dtcore.state import fit
 
 LEVELS = [f"{letter}{at}" for at, letter in enumerate("qwertyuiopasdfg")]

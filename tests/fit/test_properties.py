@@ -9,10 +9,9 @@ from pytest import approx
 from support import public, random_table, shape, sort_every_number, state, titles
 
 import dtcore
-from dtcore.session import operations
-from dtcore.session.history import Exploration
+from dtcore.session import Exploration, operations
 from dtcore.state import ModelState
-from dtcore.tree.target import ROWS
+from dtcore.tree import ROWS
 
 SETTINGS = [
     {},

@@ -9,10 +9,10 @@ from sklearn.tree import DecisionTreeRegressor
 from support import bundled, case, random_table, shape, state, titles
 
 import dtcore
-from dtcore.explain.pruning import pruning_step_working
+from dtcore.explain import pruning_step_working
+from dtcore.fit import Fate
 from dtcore.fit.pessimistic import estimated_errors
-from dtcore.fit.plan import Fate
-from dtcore.table.sampling import deal_folds
+from dtcore.table import deal_folds
 
 MELON = [
     *("watermelon", "--algorithm", "id3", "--features", "脐部,色泽,根蒂,敲声,纹理,触感"),

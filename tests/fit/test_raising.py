@@ -6,7 +6,7 @@ from pytest import approx
 from support import random_table, state
 
 import dtcore
-from dtcore.explain.pruning import pruning_step_title
+from dtcore.explain import pruning_step_title
 from dtcore.fit.pessimistic import estimated_errors
 
 

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import leaves, random_table, sort_every_number, state
 
 import dtcore
-from dtcore.session.operations import ranking_at
+from dtcore.session import ranking_at
 
 TASKS = {
     "gini, 2": (2, "gini", "gini", "gini_drop"),

@@ -6,8 +6,8 @@ from pytest import approx
 from support import bundled, leaves, state, titles
 
 import dtcore
-from dtcore.read.bundled import BUNDLED
-from dtcore.tree.tree import Stop
+from dtcore.read import BUNDLED
+from dtcore.tree import Stop
 
 
 def by_column(table, **options):

@@ -23,8 +23,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import bundled, random_table, state, titles
 
 import dtcore
-from dtcore.explain.reasons import against_rivals
-from dtcore.session.operations import ranking_at
+from dtcore.explain import against_rivals
+from dtcore.session import ranking_at
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NUMBERS, CATEGORIES = ["a", "b", "c"], ["d", "e"]

@@ -16,8 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, public, state
 
 import dtcore
-from dtcore.session import operations
-from dtcore.session.opening import resume_tree
+from dtcore.session import operations, resume_tree
 
 ROWS = pd.DataFrame({"x": [0] * 800 + [1] * 200, "y": [1] * 8 + [0] * 792 + [1] * 20 + [0] * 180})
 X, Y = ROWS[["x"]], ROWS.y

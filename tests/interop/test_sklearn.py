@@ -204,7 +204,7 @@ def test_polars_keeps_its_names():
 
 
 def test_a_saved_import_finds_its_rows_in_a_file_with_more_columns():
-    from dtcore.session.opening import resume_tree
+    from dtcore.session import resume_tree
 
     frame = bundled("wine")
     X, y = frame.iloc[:, [4, 1]], frame["cultivar"]

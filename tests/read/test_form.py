@@ -10,8 +10,8 @@ import dtcore
 from dtcore.api import dataset_of
 from dtcore.loading import load_table
 from dtcore.options import Options
+from dtcore.read import read_source
 from dtcore.read.numbers import Shapes, parse_numbers
-from dtcore.read.source import read_source
 
 pytestmark = pytest.mark.filterwarnings("ignore::dtcore.DataWarning")
 BELOW_THE_SAMPLE = 400

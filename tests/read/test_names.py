@@ -12,7 +12,7 @@ import dtcore
 from dtcore import DtreeError
 from dtcore.loading import load_table
 from dtcore.options import Options
-from dtcore.session.opening import resume_tree
+from dtcore.session import resume_tree
 
 NAMES = ["sl", "sw", "pl", "pw", "kind"]
 UNCHANGED = "Opened the tree with its data."

@@ -8,9 +8,8 @@ from pytest import approx
 from support import bundled, random_table, state
 
 import dtcore
-from dtcore.fit.ranking import rank_splits
-from dtcore.session.column_bars import ColumnBars
-from dtcore.session.column_plot import ColumnPlot, category_bars
+from dtcore.fit import rank_splits
+from dtcore.session import ColumnBars, ColumnPlot, category_bars
 
 
 def column_of(frame, name, in_memory=True, **options):

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import state
 
 import dtcore
-from dtcore.session.overfitting import size_curves
+from dtcore.session import size_curves
 
 
 def rare_event():

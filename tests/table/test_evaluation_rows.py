@@ -9,7 +9,7 @@ from support import bundled, random_table, state
 
 import dtcore
 from dtcore import DtreeError
-from dtcore.session.opening import evaluate_tree, refit_to_evaluated
+from dtcore.session import evaluate_tree, refit_to_evaluated
 
 
 def saved(source, target=None, **options):

@@ -21,7 +21,7 @@ from support import ROOT, bundled, file, random_table, state
 import dtcore
 from dtcore import DataWarning, DtreeError
 from dtcore.options import Options
-from dtcore.session.rows import explain_typed_row
+from dtcore.session import explain_typed_row
 
 
 def written(content, name="new.csv", encoding="utf-8"):

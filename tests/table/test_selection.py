@@ -10,10 +10,9 @@ from support import bundled, file, public, random_table, shape, state, titles
 import dtcore
 from dtcore import DataWarning, DtreeError
 from dtcore.api import dataset_of
-from dtcore.fit.prepare import prepare_in_memory
-from dtcore.session.opening import resume_tree
-from dtcore.session.operations import change_settings
-from dtcore.table.conditions import rows_meeting
+from dtcore.fit import prepare_in_memory
+from dtcore.session import change_settings, resume_tree
+from dtcore.table import rows_meeting
 
 PRUNED = ("--holdout", "0.3", "--prune", "cost-complexity", "--json")
 

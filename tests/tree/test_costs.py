@@ -9,9 +9,9 @@ from sklearn.tree import DecisionTreeClassifier
 from support import bundled, public, random_table, shape, state, titles
 
 import dtcore
-from dtcore.analysis.scores import scores_of_leaves
-from dtcore.session.operations import change_settings, move_cutoff, ranking_at
-from dtcore.table.sampling import deal_folds, sorted_by_value
+from dtcore.analysis import scores_of_leaves
+from dtcore.session import change_settings, move_cutoff, ranking_at
+from dtcore.table import deal_folds, sorted_by_value
 
 RPART = {"max_depth": 2, "min_samples_split": 20, "min_samples_leaf": 7}
 MATRIX = {("k0", "k1"): 4, ("k0", "k2"): 0.5, ("k2", "k1"): 9, ("k1", "k0"): 0}

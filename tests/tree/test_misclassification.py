@@ -9,8 +9,7 @@ from support import bundled, random_table, state, titles
 import dtcore
 from dtcore.estimators import DecisionTreeClassifier
 from dtcore.options import OPTIONS
-from dtcore.tree.algorithms import ALGORITHMS
-from dtcore.tree.criteria import CRITERIA
+from dtcore.tree import ALGORITHMS, CRITERIA
 
 BY_ERROR = "--criterion", "misclassification"
 

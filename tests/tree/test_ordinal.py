@@ -10,16 +10,12 @@ from support import bundled, public, state
 
 import dtcore
 from dtcore.api import dataset_of
-from dtcore.explain.labels import edge_test, fitted_condition
+from dtcore.explain import edge_test, fitted_condition
 from dtcore.loading import load_table
 from dtcore.options import Options
-from dtcore.session.opening import resume_tree
-from dtcore.session.operations import change_settings
-from dtcore.table.conditions import rows_meeting
-from dtcore.table.ordinal import likely_order
-from dtcore.tree.field import Field
-from dtcore.tree.region import Region
-from dtcore.tree.split import Split
+from dtcore.session import change_settings, resume_tree
+from dtcore.table import likely_order, rows_meeting
+from dtcore.tree import Field, Region, Split
 
 GRADES = ("Po", "Fa", "TA", "Gd", "Ex")
 SAVINGS = ("no known savings", "<100", "100<=X<500", "500<=X<1000", ">=1000")

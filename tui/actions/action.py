@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from dtcore.session.practice import PracticeRound
+from dtcore.session import PracticeRound
 from tui.dialogs.host import Host
 from tui.state.session import Session
 

@@ -3,14 +3,25 @@
 from dataclasses import replace
 from functools import partial
 
-from dtcore.analysis.segments import rarest_classes
+from dtcore.analysis import rarest_classes
 from dtcore.errors import DtreeError
-from dtcore.fit.candidates import Candidate
-from dtcore.session import operations
-from dtcore.session.overfitting import Depths
-from dtcore.session.practice import PracticeRound
-from dtcore.session.trials import PricedSplit, price_split, rounded_split
-from dtcore.tree.target import Classification
+from dtcore.fit import Candidate
+from dtcore.session import (
+    Depths,
+    PracticeRound,
+    PricedSplit,
+    apply_pruning,
+    change_settings,
+    cut_subtree,
+    grow_one_step,
+    grow_subtree,
+    move_cutoff,
+    options_toggling,
+    price_split,
+    rounded_split,
+    split_node,
+)
+from dtcore.tree import Classification
 from tui.actions.action import ActionHost, Handler
 from tui.dialogs import predict
 from tui.dialogs.host import Host
@@ -69,7 +80,7 @@ def _split(session: Session) -> None:
         raise DtreeError(
             "The node has this split already. Choose another, or press ] for the next node."
         )
-    session.split("Splitting", lambda: operations.split_node(model, path, candidate.split, ranking))
+    session.split("Splitting", lambda: split_node(model, path, candidate.split, ranking))
 
 
 def _take_pruning(session: Session) -> None:
@@ -78,7 +89,7 @@ def _take_pruning(session: Session) -> None:
     if depths := session.depths:
         session.change("Pruning", lambda: depths.taken(step))
         return
-    session.change("Pruning", lambda: operations.apply_pruning(model, plan, step))
+    session.change("Pruning", lambda: apply_pruning(model, plan, step))
 
 
 def slide_depth(session: Session, screen: Host) -> None:
@@ -147,16 +158,16 @@ def round_threshold(session: Session, screen: Host) -> None:
 
 def next_step(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
-    session.split("Scoring", lambda: operations.grow_one_step(model, path))
+    session.split("Scoring", lambda: grow_one_step(model, path))
 
 
 def grow(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
-    session.change("Growing", lambda: operations.grow_subtree(model, path))
+    session.change("Growing", lambda: grow_subtree(model, path))
 
 
 def cut(session: Session, screen: Host) -> None:
-    session.commit(session.model, operations.cut_subtree(session.model, session.path))
+    session.commit(session.model, cut_subtree(session.model, session.path))
 
 
 def undo(session: Session, screen: Host) -> None:
@@ -176,7 +187,7 @@ def toggle_column(session: Session, screen: Host) -> None:
     model = session.model
     dataset, column, path = session.require_ranking().dataset, session.column, session.path
     assert column is not None
-    options, name = operations.options_toggling(dataset, column), dataset.fields[column].name
+    options, name = options_toggling(dataset, column), dataset.fields[column].name
     message = f"{name} is {'in use' if column in dataset.left_out else 'left out'} now."
 
     def stay() -> None:
@@ -184,7 +195,7 @@ def toggle_column(session: Session, screen: Host) -> None:
 
     session.change(
         "Recomputing",
-        lambda: operations.change_settings(model, options)._replace(message=message, select=path),
+        lambda: change_settings(model, options)._replace(message=message, select=path),
         stay,
     )
     session.hold_keys()
@@ -233,7 +244,7 @@ def next_class(session: Session, screen: Host) -> None:
 def slide_cutoff(steps: int) -> Handler:
     def slide(session: Session, screen: Host) -> None:
         model = session.model
-        session.split("Relabelling", lambda: operations.move_cutoff(model, steps))
+        session.split("Relabelling", lambda: move_cutoff(model, steps))
 
     return slide
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from dtcore.errors import DtreeError
 from dtcore.passwords import with_password, without_passwords
-from dtcore.read.source import is_address
-from dtcore.session.opening import ResumedTree
+from dtcore.read import is_address
+from dtcore.session import ResumedTree
 from tui.dialogs.dialog import Answer, Question
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import WorkingForm

@@ -7,9 +7,8 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.session.operations import change_costs, decision_figures, relabelled_leaves
-from dtcore.tree.costs import with_decision_rule
-from dtcore.tree.target import Classification
+from dtcore.session import change_costs, decision_figures, relabelled_leaves
+from dtcore.tree import Classification, with_decision_rule
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host

@@ -6,18 +6,20 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.explain.arithmetic import branch_names
-from dtcore.explain.chaid import chaid_summaries
-from dtcore.fit.candidates import Candidate
-from dtcore.fit.ranking import Ranking
-from dtcore.read.names import find_names
-from dtcore.session import trials
-from dtcore.session.history import Change
-from dtcore.session.operations import split_node
+from dtcore.explain import branch_names, chaid_summaries
+from dtcore.fit import Candidate, Ranking
+from dtcore.read import find_names
+from dtcore.session import (
+    Change,
+    PricedSplit,
+    SplitPrice,
+    hand_made_split,
+    price_split,
+    split_node,
+    typed_cuts,
+)
 from dtcore.text import clipped
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split
-from dtcore.tree.target import ROWS, Classification
+from dtcore.tree import ROWS, Classification, Schema, Split
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host
@@ -119,7 +121,7 @@ class _Editor(PreviewForm):
         values, groups = self.fields.values, []
         cuts: tuple[float, ...] = ()
         if "cuts" in values:
-            cuts = trials.typed_cuts(values["cuts"], self.field)
+            cuts = typed_cuts(values["cuts"], self.field)
         elif "first" in values:
             first = find_names(values["first"].split(","), self.field.categories, "category")
             groups = [sorted(first), sorted({*self.codes} - {*first})]
@@ -130,13 +132,13 @@ class _Editor(PreviewForm):
         self.fields.offer("missing", _missing_choices(branches))
         missing = self.fields.values["missing"]
         way = None if missing == USUAL else branches if missing == ALONE else int(missing)
-        return lambda: trials.hand_made_split(self.ranking, self.start.column, cuts, groups, way)
+        return lambda: hand_made_split(self.ranking, self.start.column, cuts, groups, way)
 
-    def _price_task(self) -> Task[trials.PricedSplit]:
+    def _price_task(self) -> Task[PricedSplit]:
         make = self._maker()
 
-        def work() -> trials.PricedSplit:
-            return trials.price_split(self.model, self.path, self.ranking, make(), ())
+        def work() -> PricedSplit:
+            return price_split(self.model, self.path, self.ranking, make(), ())
 
         return Task("price", self.fields.values, "Pricing", work)
 
@@ -145,9 +147,7 @@ class _Editor(PreviewForm):
             return [Text("Working out the price…", DIM)]
         return self._price_lines(*priced)
 
-    def _price_lines(
-        self, own: Candidate, prices: list[trials.SplitPrice], emptied: str
-    ) -> list[Text]:
+    def _price_lines(self, own: Candidate, prices: list[SplitPrice], emptied: str) -> list[Text]:
         schema = self.model.schema
         gain = schema.algorithm.criterion.drop
 

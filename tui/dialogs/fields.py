@@ -11,7 +11,7 @@ from textual import events
 from textual.suggester import Suggester
 from textual.widgets import Input
 
-from dtcore.export.palette import GREY_LABEL
+from dtcore.export import GREY_LABEL
 from dtcore.text import clipped, visible
 from tui.widgets.lines import CursorList
 from tui.widgets.text import padded, plain

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from dtcore.session.rows import find_node
-from dtcore.tree.tree import Path
+from dtcore.session import find_node
+from dtcore.tree import Path
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host

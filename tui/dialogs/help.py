@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from dtcore.tree.schema import SEEN_LABEL
+from dtcore.tree import SEEN_LABEL
 from tui.dialogs.dialog import Backdrop
 from tui.dialogs.glossary import CONCEPTS
 from tui.widgets.definitions import GUTTER, Sections, definitions

@@ -6,13 +6,11 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.nodes import NodeTable
+from dtcore.analysis import NodeTable
 from dtcore.errors import DtreeError
-from dtcore.explain.labels import ROOT_NAME
-from dtcore.session.history import Change
-from dtcore.tree.leaves import leaf_number
-from dtcore.tree.region import rule_in_words, rule_of
-from dtcore.tree.target import Classification
+from dtcore.explain import ROOT_NAME
+from dtcore.session import Change
+from dtcore.tree import Classification, leaf_number, rule_in_words, rule_of
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host

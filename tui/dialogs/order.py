@@ -9,8 +9,7 @@ from textual.binding import Binding, BindingType
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.table.ordinal import likely_order
-from dtcore.table.table import Table
+from dtcore.table import Table, likely_order
 from dtcore.text import clipped
 from tui.dialogs.dialog import WIDTH, Dialog
 from tui.widgets.lines import CursorList

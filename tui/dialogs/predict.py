@@ -12,8 +12,8 @@ from textual.widget import Widget
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.explain.why import Why
-from dtcore.session.rows import column_cells, explain_typed_row
+from dtcore.explain import Why
+from dtcore.session import column_cells, explain_typed_row
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import PreviewForm
 from tui.dialogs.host import Host

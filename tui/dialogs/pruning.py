@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from dtcore.errors import DtreeError
-from dtcore.explain.pruning import pruning_verdict
-from dtcore.fit import pruning
-from dtcore.fit.plan import PruningPlan
-from dtcore.session.operations import pruning_planner
+from dtcore.explain import pruning_verdict
+from dtcore.fit import PruningPlan, needs_rows
+from dtcore.session import pruning_planner
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host
@@ -41,7 +40,7 @@ def prune(session: Session, screen: Host) -> None:
     choices = {
         method: f"{method}: {about}"
         for method, about in PRUNING.items()
-        if session.has_every_row or not pruning.needs_rows(method, model.data.options)
+        if session.has_every_row or not needs_rows(method, model.data.options)
     }
     entry = Entry("method", "Method", algorithm.prune, choices=choices)
     screen.open_dialog(Form("Prune", [entry], take, "show the steps"))

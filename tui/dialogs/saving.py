@@ -7,16 +7,21 @@ from pathlib import Path
 
 from rich.text import Text
 
-from dtcore.export.dialects import DATABASES
-from dtcore.export.evaluation import Evaluation
-from dtcore.export.formats import FORMATS_WITH_DEPTH
-from dtcore.export.frames import csv_of
-from dtcore.export.sql import Query, SqlTable, usual_dialect, usual_table
+from dtcore.export import (
+    DATABASES,
+    FORMATS_WITH_DEPTH,
+    Evaluation,
+    Query,
+    SqlTable,
+    csv_of,
+    usual_dialect,
+    usual_table,
+)
 from dtcore.files import Input, check_destination, check_ending, expanded, stamp_of
 from dtcore.model import Model
 from dtcore.options import DIALECTS, FORMATS, HANDOUTS, Options
-from dtcore.read.source import path_of
-from dtcore.session.opening import EvaluatedTree
+from dtcore.read import path_of
+from dtcore.session import EvaluatedTree
 from dtcore.state import ModelState
 from dtcore.text import visible
 from tui.dialogs.dialog import Question

@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from dtcore.options import OPTIONS, SETTINGS, Options
-from dtcore.read.names import find_name
-from dtcore.session.operations import change_settings
-from dtcore.table.conditions import Condition
-from dtcore.tree.algorithms import algorithm_for, has_many_categories
-from dtcore.tree.criteria import FREE_CATEGORIES
+from dtcore.read import find_name
+from dtcore.session import change_settings
+from dtcore.table import Condition
+from dtcore.tree import FREE_CATEGORIES, algorithm_for, has_many_categories
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host

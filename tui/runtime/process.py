@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import Any, Protocol
 
-from dtcore.database.engine import end_queries
+from dtcore.database import end_queries
 from dtcore.errors import DtreeError
 
 ENDING = [

@@ -14,8 +14,8 @@ from platformdirs import user_state_path
 
 from dtcore import progress
 from dtcore.errors import DtreeError
-from dtcore.read.raw import Pasted
-from dtcore.session.history import Exploration
+from dtcore.read import Pasted
+from dtcore.session import Exploration
 from dtcore.state import ModelState
 from tui.runtime.failures import logged
 from tui.runtime.jobs import Priority

@@ -14,9 +14,7 @@ from textual.widgets import Input
 from dtcore.files import expanded
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
-from dtcore.read.bundled import BUNDLED
-from dtcore.read.head import regular_size
-from dtcore.read.source import is_address
+from dtcore.read import BUNDLED, is_address, regular_size
 from dtcore.text import visible
 from tui.dialogs.fields import Entry
 from tui.dialogs.form import Form

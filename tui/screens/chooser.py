@@ -10,8 +10,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 
 from dtcore import text
-from dtcore.read.bundled import BUNDLED
-from dtcore.read.raw import Pasted
+from dtcore.read import BUNDLED, Pasted
 from tui.dialogs.connecting import connection_form
 from tui.runtime.jobs import Task
 from tui.screens.browser import Browser

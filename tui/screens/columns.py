@@ -7,10 +7,10 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.session.previews import Distribution, NumberSpread, column_distribution
-from dtcore.table.table import Column, Table
+from dtcore.session import Distribution, NumberSpread, column_distribution
+from dtcore.table import Column, Table
 from dtcore.text import clipped
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification
 from tui.runtime.jobs import Task
 from tui.screens.distributions import picture, sparkline, summary
 from tui.state.loading import Setting

@@ -11,9 +11,8 @@ from textual.widget import Widget
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.arithmetic import counts_impurities, counts_working, impurity_curves
-from dtcore.explain.vocabulary import figure
-from dtcore.export.palette import class_symbol
+from dtcore.explain import counts_impurities, counts_working, figure, impurity_curves
+from dtcore.export import class_symbol
 from tui.screens.first import HELP, FirstScreen
 from tui.widgets.blocks import Page
 from tui.widgets.chart_caption import Meaning, caption

@@ -8,8 +8,8 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.export.palette import GREY_LABEL, apportioned
-from dtcore.session.previews import CategoryShares, Distribution, EvenBins, NumberSpread
+from dtcore.export import GREY_LABEL, apportioned
+from dtcore.session import CategoryShares, Distribution, EvenBins, NumberSpread
 from dtcore.text import clipped
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.stacks import RISING, Stack, draw_coloured, draw_shaded

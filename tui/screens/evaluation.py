@@ -13,13 +13,11 @@ from textual.containers import Container
 from textual.geometry import Region
 
 from dtcore import text
-from dtcore.database.sources import has_tables
+from dtcore.database import has_tables
 from dtcore.errors import DtreeError, NoTableChosen
-from dtcore.explain.evaluation import EMPTY_LEAF_RULE
-from dtcore.explain.labels import path_name
-from dtcore.read.source import Source
-from dtcore.session.history import Change
-from dtcore.session.opening import EvaluatedTree, evaluate_tree, refit_to_evaluated
+from dtcore.explain import EMPTY_LEAF_RULE, path_name
+from dtcore.read import Source
+from dtcore.session import Change, EvaluatedTree, evaluate_tree, refit_to_evaluated
 from dtcore.state import ModelState
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry, Values

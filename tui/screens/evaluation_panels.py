@@ -4,8 +4,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.evaluation import MODERATE_SHIFT, NOW, Comparison
-from dtcore.explain.evaluation import PSI_SCALE, EvaluationText, FigureColumn
+from dtcore.analysis import MODERATE_SHIFT, NOW, Comparison
+from dtcore.explain import PSI_SCALE, EvaluationText, FigureColumn
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import level_bar
 from tui.widgets.tabular import Column, table_lines, table_width

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.geometry import Size
 
-from dtcore.session.history import Exploration
+from dtcore.session import Exploration
 from tui.actions.action import Navigator, Waits
 from tui.actions.footer import footer, workspace_bar
 from tui.actions.registry import ACTION_OF_KEY, ACTIONS

@@ -9,19 +9,15 @@ from typing import Any
 from textual.app import App
 
 from dtcore import text
-from dtcore.database.remote import RemoteTable
-from dtcore.database.sources import has_tables
+from dtcore.database import RemoteTable, has_tables
 from dtcore.errors import DtreeError
-from dtcore.explain.reasons import import_notes
+from dtcore.explain import import_notes
 from dtcore.files import Input
-from dtcore.fit.memory import TableDataset
+from dtcore.fit import TableDataset
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
-from dtcore.read.source import Source
-from dtcore.session import operations
-from dtcore.session.history import Exploration
-from dtcore.session.opening import EvaluatedTree, ResumedTree
-from dtcore.session.practice import PracticeRound
+from dtcore.read import Source
+from dtcore.session import EvaluatedTree, Exploration, PracticeRound, ResumedTree, change_settings
 from dtcore.state import ModelState
 from tui.dialogs.connecting import ask_before_connecting
 from tui.dialogs.leaving import ask_before_leaving
@@ -223,7 +219,7 @@ class Navigation:
         def start(new: TableDataset) -> None:
             self.app.pop_screen()
             if new is not dataset:
-                work = partial(operations.change_settings, model, new.options, new.table)
+                work = partial(change_settings, model, new.options, new.table)
                 explorer.attempt(lambda: explorer.session.change("Recomputing", work))
 
         setting = Setting(dataset.options, dataset.table, dataset)

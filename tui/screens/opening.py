@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from rich.text import Text
 
-from dtcore.read.source import Source
-from dtcore.session.previews import preview_file
+from dtcore.read import Source
+from dtcore.session import preview_file
 from tui.runtime.jobs import Task, Work
 from tui.runtime.recovery import Recovery
 from tui.screens.base import BaseScreen

@@ -7,15 +7,10 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from dtcore.session.practice import (
-    ChoiceQuestion,
-    NumberQuestion,
-    PracticeRound,
-    next_practice_round,
-)
+from dtcore.session import ChoiceQuestion, NumberQuestion, PracticeRound, next_practice_round
 from dtcore.state import ModelState
 from dtcore.text import clipped
-from dtcore.tree.split import Route
+from dtcore.tree import Route
 from tui.screens.first import HELP, FirstScreen
 from tui.state.open_tree import SMALL_TABLE_PATIENCE
 from tui.views.practice import Aid, Attempt, CountsAid, Questions, RowsAid, WorkingAid

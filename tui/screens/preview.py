@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from dtcore import text
-from dtcore.session.previews import (
+from dtcore.session import (
     CategoryShares,
     ColumnPreview,
     Distribution,

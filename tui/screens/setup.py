@@ -12,19 +12,22 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Region
 
 from dtcore import text
-from dtcore.database.sources import has_tables, is_database
+from dtcore.database import has_tables, is_database
 from dtcore.errors import DtreeError
-from dtcore.fit.memory import TableDataset
+from dtcore.fit import TableDataset
 from dtcore.loading import load_table
 from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
-from dtcore.read.dates import is_date
-from dtcore.read.names import find_name, look_up_name
-from dtcore.read.source import Source
-from dtcore.session.operations import options_toggling
-from dtcore.table.conditions import Condition, with_renamed_columns, without_columns
-from dtcore.table.ordinal import with_order
-from dtcore.table.roles import keeping_target, target_name
-from dtcore.table.selection import selection_notes
+from dtcore.read import Source, find_name, is_date, look_up_name
+from dtcore.session import options_toggling
+from dtcore.table import (
+    Condition,
+    keeping_target,
+    selection_notes,
+    target_name,
+    with_order,
+    with_renamed_columns,
+    without_columns,
+)
 from tui.dialogs.dialog import Question
 from tui.dialogs.fields import Entry
 from tui.dialogs.form import Form

@@ -10,7 +10,7 @@ from textual.suggester import SuggestFromList
 
 from dtcore import text
 from dtcore.errors import DtreeError
-from dtcore.session.previews import preview_database_table
+from dtcore.session import preview_database_table
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import WorkingForm
 from tui.runtime.jobs import Task, Work

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from dtcore import text
-from dtcore.session.previews import preview_file
+from dtcore.session import preview_file
 from dtcore.text import clipped
 from tui.dialogs.dialog import Question
 from tui.runtime.jobs import Task

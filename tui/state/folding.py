@@ -1,7 +1,6 @@
 """The folds of the tree's outline."""
 
-from dtcore.tree.node import Node
-from dtcore.tree.tree import Path
+from dtcore.tree import Node, Path
 
 
 class Folding:

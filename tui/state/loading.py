@@ -7,19 +7,24 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dtcore.database.sources import connect, is_database
+from dtcore.database import connect, is_database
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.files import Stamp, expanded, stamp_of
-from dtcore.fit.memory import TableDataset
+from dtcore.fit import TableDataset
 from dtcore.loading import load_table, prepare, repeatable
 from dtcore.model import Model, state_of
 from dtcore.options import Options, flag
-from dtcore.read.bundled import lesson_options
-from dtcore.read.source import Source, is_address, while_reading
-from dtcore.session import opening
-from dtcore.session.opening import EvaluatedTree, ResumedTree, evaluate_on_opening
+from dtcore.read import Source, is_address, lesson_options, while_reading
+from dtcore.session import (
+    EvaluatedTree,
+    ResumedTree,
+    attach_data,
+    evaluate_on_opening,
+    resume_tree,
+    why_not_its_data,
+)
 from dtcore.state import ModelState
-from dtcore.table.table import Table
+from dtcore.table import Table
 from dtcore.tree_file import is_saved_tree
 from tui.runtime.recovery import RecoveryCopy
 
@@ -103,9 +108,9 @@ def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> 
         data = None if data is None else repeatable(data)
         if isinstance(source, Model):
             model = state_of(source)
-            opened = ResumedTree(model, "") if model.dataset else opening.attach_data(model, data)
+            opened = ResumedTree(model, "") if model.dataset else attach_data(model, data)
         else:
-            opened = opening.resume_tree(str(source), data)
+            opened = resume_tree(str(source), data)
         where = opened.model.schema.origin.location if data is None else data
         loaded = Loaded(
             opened, where, str(source) if is_file else None, tree_stamp=stamp, data=data
@@ -127,7 +132,7 @@ def load(source: Source | Model, given: dict[str, Any], data: Source | None) -> 
 def with_data(loaded: Loaded) -> Loaded:
     """Once the user has agreed to what a saved tree's data needs."""
     assert isinstance(loaded.content, ResumedTree)
-    opened = opening.attach_data(loaded.content.model, loaded.data, is_agreed=True)
+    opened = attach_data(loaded.content.model, loaded.data, is_agreed=True)
     if opened.has_failed:
         raise DtreeError(opened.message)
     is_named = loaded.data is not None and not is_address(loaded.data)
@@ -138,7 +143,7 @@ def _with_evaluation(loaded: Loaded, opened: ResumedTree, is_named: bool) -> Loa
     """Data that the user has named must serve. Without that, the tree opens in any case."""
     if opened.other_source is None:
         return loaded
-    why = opening.why_not_its_data(opened.model.schema)
+    why = why_not_its_data(opened.model.schema)
     try:
         result = evaluate_on_opening(opened.model, opened.other_source)
     except DtreeError as error:

@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from dtcore.errors import DtreeError
 from dtcore.files import Input, Stamp
-from dtcore.fit.plan import PruningPlan
-from dtcore.session.history import Change, Exploration
-from dtcore.session.overfitting import Depths
+from dtcore.fit import PruningPlan
+from dtcore.session import Change, Depths, Exploration
 from dtcore.state import ModelState
-from dtcore.tree.node import Node
-from dtcore.tree.tree import Path
+from dtcore.tree import Node, Path
 from tui.runtime.jobs import Job, Jobs, Work
 from tui.state.folding import Folding
 

@@ -10,15 +10,18 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 
-from dtcore.analysis.scores import Score, dataset_scores
-from dtcore.analysis.stability import Lookahead, Stability, look_ahead, resample_splits
+from dtcore.analysis import Lookahead, Score, Stability, dataset_scores, look_ahead, resample_splits
 from dtcore.errors import DtreeError
-from dtcore.fit.candidates import Candidate, Candidates
-from dtcore.fit.ranking import Ranking
-from dtcore.session import trials
-from dtcore.session.history import Exploration
-from dtcore.session.operations import ranking_at, unused_columns
-from dtcore.tree.tree import Path, Stop
+from dtcore.fit import Candidate, Candidates, Ranking
+from dtcore.session import (
+    Exploration,
+    ranking_at,
+    trial_needs_rows,
+    trial_score_from_rows,
+    trial_score_from_stats,
+    unused_columns,
+)
+from dtcore.tree import Path, Stop
 from tui.runtime.jobs import Jobs, Task, Work
 from tui.state.open_tree import OpenTree
 
@@ -272,9 +275,9 @@ class Session(OpenTree):
     @property
     def trial_score_task(self) -> Task[Score] | None:
         model, path, trial = self.model, self.path, self.trial
-        if trial is None or not trials.trial_needs_rows(model) or model.data.table.is_remote:
+        if trial is None or not trial_needs_rows(model) or model.data.table.is_remote:
             return None
-        work = partial(trials.trial_score_from_rows, model, path, trial)
+        work = partial(trial_score_from_rows, model, path, trial)
         return Task("trial", (model, path, trial.split), "Predicting", work)
 
     @property
@@ -283,6 +286,6 @@ class Session(OpenTree):
         if task := self.trial_score_task:
             return self.jobs.result(task)
         trial, now = self.trial, self.scores
-        if trial is None or now is None or trials.trial_needs_rows(self.model):
+        if trial is None or now is None or trial_needs_rows(self.model):
             return None
-        return trials.trial_score_from_stats(self.model, self.path, trial, now["training"])
+        return trial_score_from_stats(self.model, self.path, trial, now["training"])

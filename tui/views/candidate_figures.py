@@ -7,20 +7,18 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.explain.listing import stability_cells
-from dtcore.explain.vocabulary import (
+from dtcore.explain import (
     CHI2_FIGURE,
     DF_FIGURE,
     F_FIGURE,
     Vocabulary,
     figure_value,
     shown_test_figure,
+    stability_cells,
 )
-from dtcore.fit.candidates import Candidate
-from dtcore.fit.ranking import Ranking
+from dtcore.fit import Candidate, Ranking
 from dtcore.text import clipped
-from dtcore.tree.criteria import ENTROPY, GINI, RATIO_FIGURE, Figure
-from dtcore.tree.schema import Schema
+from dtcore.tree import ENTROPY, GINI, RATIO_FIGURE, Figure, Schema
 from tui.state.session import Session
 from tui.widgets.marks import level_bar
 from tui.widgets.theme import BOLD, DIM, Theme

@@ -6,13 +6,10 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.explain.labels import SHORTEST_NAME, fitted_condition, path_name, prediction_label
-from dtcore.fit.candidates import Candidate
-from dtcore.fit.choosing import Excluded
-from dtcore.fit.ranking import Ranking
-from dtcore.session.operations import unused_columns
-from dtcore.session.practice import MOST_PRACTICE_ROWS
-from dtcore.tree.tree import Stop
+from dtcore.explain import SHORTEST_NAME, fitted_condition, path_name, prediction_label
+from dtcore.fit import Candidate, Excluded, Ranking
+from dtcore.session import MOST_PRACTICE_ROWS, unused_columns
+from dtcore.tree import Stop
 from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns, label_width
 from tui.views.caption import MOST_NAMES
 from tui.views.view import View

@@ -2,10 +2,9 @@
 
 from rich.text import Text
 
-from dtcore.explain.labels import node_name
-from dtcore.export.cards import Cards
-from dtcore.export.palette import class_symbol
-from dtcore.tree.tree import Path
+from dtcore.explain import node_name
+from dtcore.export import Cards, class_symbol
+from dtcore.tree import Path
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 

@@ -6,13 +6,11 @@ from typing import Generic, TypeVar
 import numpy as np
 from rich.text import Text
 
-from dtcore.analysis.scores import MEASURES, RocCurve, measure_of, roc_curves
-from dtcore.analysis.segments import rarest_classes
-from dtcore.session.overfitting import SizeCurves, size_curves
-from dtcore.session.plots import fit_points
+from dtcore.analysis import MEASURES, RocCurve, measure_of, rarest_classes, roc_curves
+from dtcore.session import SizeCurves, fit_points, size_curves
 from dtcore.state import ModelState
 from dtcore.text import clipped
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.series import (

@@ -5,9 +5,9 @@ from functools import partial
 
 from rich.text import Text
 
-from dtcore.session.column_plot import MOST_SCATTER_POINTS, ColumnPlot, rated_class
+from dtcore.session import MOST_SCATTER_POINTS, ColumnPlot, rated_class
 from dtcore.text import clipped
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification
 from tui.runtime.jobs import Task
 from tui.views.column_pictures.captions import class_key, flowed
 from tui.views.column_pictures.categories import CategoryPicture

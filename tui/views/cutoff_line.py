@@ -4,7 +4,7 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.session.operations import decision_figures
+from dtcore.session import decision_figures
 from dtcore.text import clipped
 from tui.views.leaf_figures import Listing
 from tui.widgets.dividers import ruled

@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from dtcore.analysis.scores import MEASURES
-from dtcore.session.overfitting import Depths
+from dtcore.analysis import MEASURES
+from dtcore.session import Depths
 from tui.widgets.theme import BOLD, DIM, Theme
 
 

@@ -5,10 +5,8 @@ from functools import lru_cache
 from rich.text import Text
 from textual.geometry import Offset, Region, Size
 
-from dtcore.export.diagram import FittedDiagram
-from dtcore.export.drawing import Drawing
-from dtcore.export.layout import Spot
-from dtcore.tree.tree import Path
+from dtcore.export import Drawing, FittedDiagram, Spot
+from dtcore.tree import Path
 from tui.state.session import Session
 from tui.views.caption import caption
 from tui.views.picture import Picture, Subject, is_cut

@@ -4,7 +4,7 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.segments import SegmentTable
+from dtcore.analysis import SegmentTable
 from dtcore.text import clipped
 from tui.runtime.jobs import Task
 from tui.state.session import Session

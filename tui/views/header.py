@@ -5,12 +5,11 @@ from enum import IntEnum, auto
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.scores import MEASURES, ClassScore, Score, measure_of, only_auc_moves
-from dtcore.database.dataset import DatabaseDataset
+from dtcore.analysis import MEASURES, ClassScore, Score, measure_of, only_auc_moves
+from dtcore.database import DatabaseDataset
 from dtcore.state import ModelState
 from dtcore.text import clipped
-from dtcore.tree.schema import SEEN_LABEL
-from dtcore.tree.target import ROWS
+from dtcore.tree import ROWS, SEEN_LABEL
 from tui.state.session import Session
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme

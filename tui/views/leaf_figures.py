@@ -7,10 +7,10 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.segments import SegmentFigures, SegmentTable
+from dtcore.analysis import SegmentFigures, SegmentTable
 from dtcore.arrays import Array
 from dtcore.state import ModelState
-from dtcore.tree.target import Regression
+from dtcore.tree import Regression
 from tui.widgets.marks import rate_heading
 from tui.widgets.tabular import counts, measures
 

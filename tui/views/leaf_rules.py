@@ -6,11 +6,11 @@ from itertools import count
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.analysis.segments import SegmentTable
-from dtcore.explain.labels import ROOT_NAME
-from dtcore.export.cell_faces import condition_lines
+from dtcore.analysis import SegmentTable
+from dtcore.explain import ROOT_NAME
+from dtcore.export import condition_lines
 from dtcore.text import visible
-from dtcore.tree.region import Region, rule_of
+from dtcore.tree import Region, rule_of
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 

@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.palette import HIGH_LABEL, LOW_LABEL
+from dtcore.export import HIGH_LABEL, LOW_LABEL
 from dtcore.text import clipped
-from dtcore.tree.target import MEAN, Classification
+from dtcore.tree import MEAN, Classification
 from tui.views.leaf_figures import Listing
 from tui.views.leaf_rules import LeafRules
 from tui.widgets.dividers import ruled

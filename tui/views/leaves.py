@@ -8,8 +8,8 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.palette import HIGH_LABEL, LOW_LABEL
-from dtcore.tree.tree import Path
+from dtcore.export import HIGH_LABEL, LOW_LABEL
+from dtcore.tree import Path
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.cutoff_line import CutoffLine

@@ -7,16 +7,12 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.nodes import NodeTable
+from dtcore.analysis import NodeTable
 from dtcore.arrays import Array
-from dtcore.explain.labels import ROOT_NAME, fitted_condition
-from dtcore.export.cards import rounded_count
-from dtcore.export.palette import class_symbol
+from dtcore.explain import ROOT_NAME, fitted_condition
+from dtcore.export import class_symbol, rounded_count
 from dtcore.text import clipped
-from dtcore.tree.leaves import leaf_number
-from dtcore.tree.node import Node
-from dtcore.tree.target import DEVIATION, MEAN, Classification, Regression, Target
-from dtcore.tree.tree import Path
+from dtcore.tree import DEVIATION, MEAN, Classification, Node, Path, Regression, Target, leaf_number
 from tui.views.caption import caption
 from tui.views.view import TreeView
 from tui.widgets.marks import class_bar, level_bar, rate_heading

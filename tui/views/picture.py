@@ -5,14 +5,19 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from dtcore.export.cards import Cards
-from dtcore.export.cell_faces import CARD_DETAILS
-from dtcore.export.diagram import DETAILS_WITH_FIGURES, DiagramFitter, FittedDiagram
-from dtcore.export.layout import Room, Spot
-from dtcore.fit.candidates import Candidate
-from dtcore.session.trials import trial_tree
+from dtcore.export import (
+    CARD_DETAILS,
+    DETAILS_WITH_FIGURES,
+    Cards,
+    DiagramFitter,
+    FittedDiagram,
+    Room,
+    Spot,
+)
+from dtcore.fit import Candidate
+from dtcore.session import trial_tree
 from dtcore.state import ModelState
-from dtcore.tree.tree import Path
+from dtcore.tree import Path
 
 MOST_CARDS = 120
 PREVIEW_LINES = 5

@@ -7,19 +7,19 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.labels import fitted_condition
-from dtcore.fit.candidates import Candidate
-from dtcore.session.practice import (
+from dtcore.explain import fitted_condition
+from dtcore.fit import Candidate
+from dtcore.session import (
     ChoiceQuestion,
     NumberQuestion,
     PracticeQuestion,
     PracticeRound,
     Verdict,
+    aligned_cells,
 )
-from dtcore.session.rows import aligned_cells
 from dtcore.state import ModelState
 from dtcore.text import clipped
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification
 from tui.widgets.blocks import Page
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import class_name

@@ -7,9 +7,9 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.session.plots import MapPlane, MapPositions, MapRows
+from dtcore.session import MapPlane, MapPositions, MapRows
 from dtcore.state import ModelState
-from dtcore.tree.tree import Path
+from dtcore.tree import Path
 from tui.widgets.braille import DOTS_ACROSS
 from tui.widgets.plot import AXIS_LINES, Axis, Frame
 from tui.widgets.text import wrapped

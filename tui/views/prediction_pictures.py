@@ -8,11 +8,10 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export.palette import GREY_LABEL, HIGH_LABEL, LOW_LABEL, class_symbol
-from dtcore.session.plots import MapRows, cell_classes
+from dtcore.export import GREY_LABEL, HIGH_LABEL, LOW_LABEL, class_symbol
+from dtcore.session import MapRows, cell_classes
 from dtcore.state import ModelState
-from dtcore.tree.split import Split
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification, Split
 from tui.views.prediction_layout import Axes, Layout, is_line
 from tui.views.series import draw_points, points_legend
 from tui.widgets.braille import DOTS_ACROSS, dashed

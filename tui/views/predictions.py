@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from dtcore.session.plots import MapRows, columns_worth_plotting
-from dtcore.tree.split import Split
+from dtcore.session import MapRows, columns_worth_plotting
+from dtcore.tree import Split
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.depth_slider import DepthSlider

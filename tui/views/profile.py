@@ -7,19 +7,12 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.profile import (
-    PROFILE_BINS,
-    PROFILE_ROWS,
-    NodeProfile,
-    TargetSpread,
-    class_profile,
-)
+from dtcore.analysis import PROFILE_BINS, PROFILE_ROWS, NodeProfile, TargetSpread, class_profile
 from dtcore.arrays import Array
-from dtcore.explain.labels import path_name
-from dtcore.export.palette import GREY_LABEL, class_symbol
+from dtcore.explain import path_name
+from dtcore.export import GREY_LABEL, class_symbol
 from dtcore.text import clipped
-from dtcore.tree.leaves import leaf_number
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification, leaf_number
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.column_pictures.stacks import RISING

@@ -4,11 +4,10 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.explain.pruning import pruning_step_title
-from dtcore.fit.cost_complexity import CostComplexityPlan
-from dtcore.fit.plan import PruningPlan
+from dtcore.explain import pruning_step_title
+from dtcore.fit import CostComplexityPlan, PruningPlan
 from dtcore.text import clipped
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification
 from tui.views.series import guide_meaning
 from tui.views.view import PlotView, View
 from tui.widgets.chart_caption import Meaning, axes_title, caption

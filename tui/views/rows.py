@@ -6,10 +6,10 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.explain.labels import path_name
-from dtcore.session.rows import ListedRows, actual_and_predicted, aligned_cells, rows_at
+from dtcore.explain import path_name
+from dtcore.session import ListedRows, actual_and_predicted, aligned_cells, rows_at
 from dtcore.text import clipped
-from dtcore.tree.target import Classification, Regression
+from dtcore.tree import Classification, Regression
 from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import class_name

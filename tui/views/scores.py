@@ -5,13 +5,11 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.analysis.scores import MEASURES, ClassScore, Score, column_importance, measure_of
+from dtcore.analysis import MEASURES, ClassScore, Score, column_importance, measure_of
 from dtcore.arrays import Array, shares
-from dtcore.export.palette import class_symbol
+from dtcore.export import class_symbol
 from dtcore.text import clipped
-from dtcore.tree.costs import decision_rule
-from dtcore.tree.schema import SEEN_CAVEAT
-from dtcore.tree.target import Classification, Regression
+from dtcore.tree import SEEN_CAVEAT, Classification, Regression, decision_rule
 from tui.runtime.jobs import Task
 from tui.views.view import Document
 from tui.widgets.marks import class_name, level_bar

@@ -6,9 +6,9 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.palette import GREY_LABEL
+from dtcore.export import GREY_LABEL
 from dtcore.state import ModelState
-from dtcore.tree.schema import Schema
+from dtcore.tree import Schema
 from tui.widgets import braille
 from tui.widgets.chart_caption import Meaning
 from tui.widgets.inks import ink

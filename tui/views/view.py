@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from dtcore.export.cards import Cards
+from dtcore.export import Cards
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.widgets.lines import CursorList, Lines

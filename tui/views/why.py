@@ -4,15 +4,10 @@ from rich.text import Text
 from textual.geometry import Region, Size
 
 from dtcore import text
-from dtcore.explain.changes import MOST_CHANGES
-from dtcore.explain.why import Counterfactual, PathStep, Why
-from dtcore.export.cards import Cards
-from dtcore.export.diagram import DiagramFitter
-from dtcore.export.drawing import Drawing
-from dtcore.export.layout import Room
+from dtcore.explain import MOST_CHANGES, Counterfactual, PathStep, Why
+from dtcore.export import Cards, DiagramFitter, Drawing, Room
 from dtcore.text import clipped
-from dtcore.tree.node import Node
-from dtcore.tree.target import Classification
+from dtcore.tree import Classification, Node
 from tui.widgets.diagram import painted
 from tui.widgets.marks import class_name
 from tui.widgets.tabular import Column, table_lines, table_width

@@ -2,11 +2,17 @@
 
 from rich.text import Text
 
-from dtcore.explain.blocks import Block, Heading
-from dtcore.explain.labels import node_name
-from dtcore.explain.pruning import pruning_step_title, pruning_step_working
-from dtcore.explain.reasons import against_rivals, against_rivals_ahead
-from dtcore.explain.working import candidate_derivation, node_derivation
+from dtcore.explain import (
+    Block,
+    Heading,
+    against_rivals,
+    against_rivals_ahead,
+    candidate_derivation,
+    node_derivation,
+    node_name,
+    pruning_step_title,
+    pruning_step_working,
+)
 from tui.views.view import Document
 from tui.widgets.blocks import Page
 

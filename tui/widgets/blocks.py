@@ -10,8 +10,8 @@ from rich.style import Style
 from rich.text import Text
 from textual.color import Color
 
-from dtcore.explain.blocks import Block, Formula, Grid, Heading, Legend, Prose, Tally
-from dtcore.export.palette import class_colour
+from dtcore.explain import Block, Formula, Grid, Heading, Legend, Prose, Tally
+from dtcore.export import class_colour
 from dtcore.text import clipped
 from tui.widgets.formulas import Spans, set_formulas, set_legend, set_tallies
 from tui.widgets.text import plain, wrapped

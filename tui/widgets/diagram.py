@@ -6,9 +6,7 @@ from typing import NamedTuple
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.cell_faces import Piece, PieceRole, line_width
-from dtcore.export.drawing import Drawing
-from dtcore.export.layout import Spot
+from dtcore.export import Drawing, Piece, PieceRole, Spot, line_width
 from tui.widgets.marks import bar_cell
 from tui.widgets.text import shifted
 from tui.widgets.theme import BOLD, DIM, Theme, foreground

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 from rich.style import Style
 
-from dtcore.explain.blocks import Formula, Legend, Tally
-from dtcore.export.palette import class_symbol
+from dtcore.explain import Formula, Legend, Tally
+from dtcore.export import class_symbol
 from dtcore.text import clipped, visible
 from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM

@@ -5,7 +5,7 @@ from functools import cache
 from rich.style import Style
 from textual.color import Color
 
-from dtcore.export.palette import class_colour
+from dtcore.export import class_colour
 from tui.widgets.theme import Theme
 
 REGION, FAINT_REGION = 0.14, 0.06

@@ -6,7 +6,7 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
-from dtcore.export.palette import (
+from dtcore.export import (
     HIGH_LABEL,
     LOW_LABEL,
     BarCell,
@@ -15,8 +15,7 @@ from dtcore.export.palette import (
     plain_bar,
     stacked_bar,
 )
-from dtcore.tree.node import Node
-from dtcore.tree.target import Classification, Target
+from dtcore.tree import Classification, Node, Target
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM, Theme, foreground
 

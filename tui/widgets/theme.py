@@ -9,7 +9,7 @@ from textual.app import App
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES
 
-from dtcore.export.palette import class_colour
+from dtcore.export import class_colour
 from tui.widgets.ascii import AsciiFilter, key_names
 
 # Textual's own accent is an orange, which would be taken for the second class.

@@ -7,13 +7,9 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export.cards import rounded_count
-from dtcore.export.palette import CLASS_SHADES, class_symbol
-from dtcore.fit.candidates import Candidate
-from dtcore.tree.node import Node
-from dtcore.tree.schema import Schema
-from dtcore.tree.split import Split
-from dtcore.tree.target import ROWS, Classification, Target
+from dtcore.export import CLASS_SHADES, class_symbol, rounded_count
+from dtcore.fit import Candidate
+from dtcore.tree import ROWS, Classification, Node, Schema, Split, Target
 from tui.views.column_pictures.scatter import mean_colour
 from tui.views.column_pictures.stacks import class_entry
 from tui.widgets.text import plain

@@ -7,13 +7,11 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.export.cards import rounded_count
-from dtcore.export.palette import class_symbol
-from dtcore.fit.candidates import Candidate, Candidates
-from dtcore.session.column_plot import CategoryBar, are_whole_rows, category_bars
+from dtcore.export import class_symbol, rounded_count
+from dtcore.fit import Candidate, Candidates
+from dtcore.session import CategoryBar, are_whole_rows, category_bars
 from dtcore.text import clipped, visible
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import MEAN, ROWS, Classification
+from dtcore.tree import MEAN, ROWS, Classification, Schema
 from tui.views.column_pictures.captions import branch_captions, first_that_fits
 from tui.views.column_pictures.category_bars import mean_bars, rate_bar, size_bar, symbols_bar
 from tui.views.column_pictures.gain import gain_name

@@ -3,10 +3,10 @@
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.palette import GREY_LABEL, BarCell, class_symbol, plain_bar, stacked_bar
-from dtcore.fit.candidates import Candidate
-from dtcore.session.column_plot import CategoryBar
-from dtcore.tree.target import MEAN
+from dtcore.export import GREY_LABEL, BarCell, class_symbol, plain_bar, stacked_bar
+from dtcore.fit import Candidate
+from dtcore.session import CategoryBar
+from dtcore.tree import MEAN
 from tui.views.column_pictures.scatter import mean_colour
 from tui.views.column_pictures.stacks import Stack, filling
 from tui.widgets.theme import DIM, Theme, foreground

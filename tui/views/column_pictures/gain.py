@@ -8,9 +8,9 @@ from rich.style import Style
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.fit.candidates import Candidate
-from dtcore.session.column_plot import ColumnPlot
-from dtcore.tree.schema import Schema
+from dtcore.fit import Candidate
+from dtcore.session import ColumnPlot
+from dtcore.tree import Schema
 from tui.views.column_pictures.grid import Grid
 from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot
 from tui.widgets.theme import BOLD, DIM, Theme

@@ -3,11 +3,9 @@
 import numpy as np
 
 from dtcore.arrays import TOLERANCE
-from dtcore.export.cards import rounded_count
-from dtcore.session.column_bars import ColumnBars, DividedBars, ValueBar
-from dtcore.session.column_plot import are_whole_rows
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import ROWS, Classification
+from dtcore.export import rounded_count
+from dtcore.session import ColumnBars, DividedBars, ValueBar, are_whole_rows
+from dtcore.tree import ROWS, Classification, Schema
 from tui.views.column_pictures.grid import Grid
 from tui.views.column_pictures.stacks import Stack, draw_coloured, draw_shaded, draw_symbols
 from tui.widgets.theme import DIM, Theme

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 from rich.text import Text
 
-from dtcore.explain.chaid import chaid_summaries
-from dtcore.fit.candidates import Candidate, Significance
-from dtcore.session.column_plot import ColumnPlot
-from dtcore.tree.schema import Schema
+from dtcore.explain import chaid_summaries
+from dtcore.fit import Candidate, Significance
+from dtcore.session import ColumnPlot
+from dtcore.tree import Schema
 from tui.views.column_pictures.grid import Grid
 from tui.widgets.theme import DIM, Theme
 

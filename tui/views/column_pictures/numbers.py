@@ -6,11 +6,10 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export.cards import rounded_count
-from dtcore.fit.candidates import Candidate
-from dtcore.session.column_plot import ColumnPlot
-from dtcore.tree.schema import Schema
-from dtcore.tree.target import DEVIATION, MEAN, ROWS, Classification
+from dtcore.export import rounded_count
+from dtcore.fit import Candidate
+from dtcore.session import ColumnPlot
+from dtcore.tree import DEVIATION, MEAN, ROWS, Classification, Schema
 from tui.views.column_pictures.captions import (
     GAP,
     branch_captions,

@@ -7,11 +7,10 @@ import numpy as np
 from rich.style import Style
 
 from dtcore.arrays import Array
-from dtcore.export.palette import GREY_LABEL, HIGH_LABEL, LOW_LABEL
-from dtcore.fit.candidates import Candidate
-from dtcore.session.column_bars import DividedBars, share_of_range
-from dtcore.session.column_plot import ScatterPoints
-from dtcore.tree.target import MEAN, ROWS
+from dtcore.export import GREY_LABEL, HIGH_LABEL, LOW_LABEL
+from dtcore.fit import Candidate
+from dtcore.session import DividedBars, ScatterPoints, share_of_range
+from dtcore.tree import MEAN, ROWS
 from tui.views.column_pictures.grid import PLAIN, Cell, Grid
 from tui.widgets.braille import DOTS_ACROSS, DOTS_UP, braille, dot
 from tui.widgets.theme import BOLD, DIM, Theme, foreground

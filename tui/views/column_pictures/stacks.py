@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.style import Style
 from rich.text import Text
 
-from dtcore.export.palette import CLASS_SHADES, apportioned, class_colour, class_shade, class_symbol
+from dtcore.export import CLASS_SHADES, apportioned, class_colour, class_shade, class_symbol
 from tui.views.column_pictures.grid import Cell, Grid
 from tui.widgets.marks import class_name
 from tui.widgets.theme import Theme, foreground

@@ -7,9 +7,9 @@ from itertools import pairwise
 from rich.style import Style
 
 from dtcore import text
-from dtcore.explain.labels import short_fractions
-from dtcore.session.column_bars import BarScale, ColumnBars
-from dtcore.tree.field import Field
+from dtcore.explain import short_fractions
+from dtcore.session import BarScale, ColumnBars
+from dtcore.tree import Field
 from tui.views.column_pictures.grid import UPRIGHT, Grid
 from tui.widgets.plot import Axis
 from tui.widgets.theme import BOLD, DIM
