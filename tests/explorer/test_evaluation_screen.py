@@ -146,7 +146,7 @@ async def test_escape_cancels_a_long_evaluation(monkeypatch):
         finally:
             stopped.set()
 
-    monkeypatch.setattr("dtcore.state.compare", endless)
+    monkeypatch.setattr("dtcore.state.compare_with_new_rows", endless)
     async with explore("tree.json") as user:
         await user.press("A")
         await user.type("july.csv")

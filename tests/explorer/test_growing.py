@@ -330,7 +330,7 @@ async def test_the_mouse():
 async def test_a_failure_is_a_message_and_the_tree_stays(monkeypatch):
     async with explore("iris") as user:
         await user.press("enter")
-        monkeypatch.setattr("dtcore.fit.edit.grow_below", lambda *_: 1 / 0)
+        monkeypatch.setattr("dtcore.session.operations.grow_below", lambda *_: 1 / 0)
         await user.press("g")
         assert "ZeroDivisionError" in user["status"] and "2 leaves" in user["head"]
 
@@ -343,7 +343,7 @@ async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
         release.wait(20)
         return grow
 
-    monkeypatch.setattr("dtcore.fit.edit.grow_below", slow)
+    monkeypatch.setattr("dtcore.session.operations.grow_below", slow)
     async with explore("iris") as user:
         await user.pilot.press("g", "down", "down", "x")
         await user.pilot.pause(0.3)
