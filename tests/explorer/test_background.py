@@ -73,7 +73,7 @@ def test_a_result_is_given_only_for_its_own_key():
 async def test_the_driver_names_the_work_that_never_ends(monkeypatch):
     release = threading.Event()
     async with explore("iris") as user:
-        monkeypatch.setattr("dtcore.session.operations.grow_subtree", lambda *_: release.wait(60))
+        monkeypatch.setattr("tui.actions.commands.grow_subtree", lambda *_: release.wait(60))
         monkeypatch.setattr("driver.PATIENCE", 0.1)
         with pytest.raises(pytest.fail.Exception, match="Growing on Explorer"):
             await user.press("g")

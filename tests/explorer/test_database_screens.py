@@ -273,7 +273,7 @@ async def test_a_password_is_typed_unseen_and_a_failure_keeps_the_form(store):
         await user.type(address)
         await user.press("enter")
         assert "with its data" in user["status"]
-        assert "s3cr%40t%2Fword" in user.app.model.schema.origin.connection
+        assert "s3cr%40t%2Fword" in state(user.app.model).schema.origin.connection
 
 
 @needs_postgres

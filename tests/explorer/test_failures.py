@@ -46,11 +46,11 @@ async def test_a_terminal_of_a_few_lines(size):
 @pytest.mark.parametrize(
     ("broken", "keys"),
     [
-        ("dtcore.session.operations.cut_subtree", "enter backspace x"),
-        ("dtcore.session.operations.grow_subtree", "g"),
+        ("tui.actions.commands.cut_subtree", "enter backspace x"),
+        ("tui.actions.commands.grow_subtree", "g"),
         ("tui.views.candidates.CandidatesView.request", "down"),
         ("tui.views.candidates.CandidatesView.lines", "down"),
-        ("dtcore.session.trials.typed_cuts", "e"),
+        ("tui.dialogs.editing.typed_cuts", "e"),
         ("tui.dialogs.saving.check_ending", "s enter"),
         ("dtcore.state.ModelState.save", "enter"),
     ],

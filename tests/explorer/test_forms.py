@@ -6,7 +6,7 @@ import pytest
 from driver import SMALL, explore
 from support import state
 
-from dtcore.session import operations
+from dtcore.session import grow_subtree
 
 
 async def test_a_letter_goes_to_the_next_choice_that_starts_with_it():
@@ -78,9 +78,10 @@ async def test_keys_that_arrive_at_once_go_to_their_own_fields():
 
 
 async def test_the_screen_behind_follows_its_work_and_the_size(monkeypatch):
-    release, grow = threading.Event(), operations.grow_subtree
+    release = threading.Event()
     monkeypatch.setattr(
-        operations, "grow_subtree", lambda *given: release.wait(60) and grow(*given)
+        "tui.actions.commands.grow_subtree",
+        lambda *given: release.wait(60) and grow_subtree(*given),
     )
     async with explore("iris") as user:
         await user.pilot.press("g", "slash")
