@@ -37,7 +37,7 @@ _RULES = [(re.compile(pattern), spelling) for pattern, spelling in _RESPELLINGS]
 # The classes' symbols differ from each other, from the capitals that later classes have, and from
 # the letters that could be read as digits.
 _CLASSES = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓", "@^x*v&candykpfhmrtuw"
-_SIGNS = "−–—‘’“”·•…⋮⋯×÷±∈≈≤≥≠∞‹›«»✓✔✗✘✎⏎◉", "---''\"\".*~:~x/+=~????<><>++XXe<Q"
+_SIGNS = "−–—‘’“”·•…⋮⋯×÷∈≈≤≥≠∞‹›«»✓✔✗✘✎⏎◉", "---''\"\".*~:~x/=~????<><>++XXe<Q"
 _SCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2
 _BLOCKS = "█░▒▓▏▎▍▁▂▃▄▅▀▔▕", '#:+%|||__--="-|'
 _BY_HAND = {
@@ -49,6 +49,8 @@ _DIRECTIONS = {"LEFT": "<", "RIGHT": ">", "UP": "^", "DOWN": "v"}
 
 # Arrows, operators, keys, boxes, blocks, shapes, symbols and braille. With U+FE0F they are emoji.
 _DRAWN = re.compile(f"[\u2190-\u23ff\u2500-\u2bff{''.join(_BY_HAND)}](?!\ufe0f)")
+# A small digit in a number stays, since its stand-in would turn 10³ into 103.
+_DRAWN = re.compile(f"(?!(?<=[0-9⁻{_SCRIPTS[0]}])[{_SCRIPTS[0]}]){_DRAWN.pattern}")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 

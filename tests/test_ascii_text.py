@@ -53,3 +53,11 @@ def test_a_tables_own_letters_stay_if_they_can_be_encoded():
     assert to_ascii("纹理 ≤ café", "latin-1") == "???? <=café"
     assert to_ascii("纹理 ≤ café", "ascii") == "???? <=caf?"
     assert cell_len(to_ascii(line, "ascii")) == cell_len(line)
+
+
+@pytest.mark.parametrize(
+    ("category", "plain"), [("5±2", "5?2"), ("10³", "10?"), ("10⁻¹²", "10???"), ("101₂", "101?")]
+)
+def test_no_stand_in_makes_a_category_read_as_another_number(category, plain):
+    assert to_ascii(category) == category
+    assert to_ascii(category, "ascii") == plain
