@@ -24,6 +24,7 @@ from dtcore.files import expanded, refuse_pickle
 from dtcore.migrations import MIGRATIONS
 from dtcore.options import Options
 from dtcore.read import MAX_BYTES, Origin, Stored, StoredType, TextForm
+from dtcore.text import as_datetime
 from dtcore.tree import (
     MEAN,
     ROWS,
@@ -556,8 +557,7 @@ def _parse_cuts(saved: Json, field: Field) -> tuple[float, ...]:
     cuts = _numbers(saved["cuts"])
     _expect(all(low < high for low, high in pairwise(cuts)), "thresholds are out of order")
     if field.kind == "date":
-        for cut in cuts:
-            field.show(cut)  # raises for a number that is no date
+        _expect(all(map(_is_date, cuts)), "a threshold is no date")
     return cuts
 
 
@@ -582,6 +582,14 @@ def _expect(holds: object, otherwise: str) -> None:
 def _refuse_constant(name: str) -> NoReturn:
     """Python's JSON parser would accept NaN and Infinity."""
     raise ValueError(f"it holds {name}")
+
+
+def _is_date(microseconds: float) -> bool:
+    try:
+        as_datetime(microseconds)
+    except OverflowError:
+        return False
+    return True
 
 
 def _text(value: Any) -> str:

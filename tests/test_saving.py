@@ -353,3 +353,16 @@ def test_a_pickle_names_only_classes_that_stay_where_they_are():
     assert again.predict(X).tolist() == y.tolist()
     ours = {name for name in named if name.startswith("dtcore")}
     assert ours == {"dtcore.estimators.DecisionTreeClassifier", "dtcore.model.Model"}
+
+
+@pytest.mark.parametrize("microseconds", [1e300, 3e17, -7e16])
+def test_a_date_threshold_outside_the_calendar_is_damage(tmp_path, microseconds):
+    """A year is about 3.16e13 microseconds, so 3e17 is near the year 11,500 and −7e16 near −250."""
+    days = pd.to_datetime(["2020-01-01", "2020-01-01", "2021-01-01", "2021-01-01"])
+    path = tmp_path / "tree.json"
+    dtcore.grow(pd.DataFrame({"day": days, "y": list("aabb")}), "y").save(path)
+    saved = json.loads(path.read_text())
+    saved["nodes"][0]["cuts"] = [microseconds]
+    path.write_text(json.dumps(saved))
+    with pytest.raises(dtcore.DtreeError, match="a threshold is no date"):
+        dtcore.load(path)
