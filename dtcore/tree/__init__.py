@@ -1,7 +1,7 @@
 """What a tree is: its columns, target, splits and nodes, the criteria and the algorithms.
 
-Start with `tree`, `split` and `schema`. Nothing here searches for a split or holds any rows. Rows
-that are handed in go down a tree by `predict`, or by `route` if each node's must stay together.
+Start with `tree`, `split` and `schema`. Nothing here searches for a split or holds any rows.
+`predict` sends rows down a finished tree. `route` does so while keeping each node's rows together.
 """
 
 from dtcore.tree.algorithms import (

@@ -1,7 +1,7 @@
 """CART, ID3, C4.5, J48 and CHAID as plain values, and how the options change them.
 
-An `Algorithm` only states the rules. `fit/choosing.py` applies those that choose between columns,
-and `fit/constraints.py` those that bear on one column's splits.
+An `Algorithm` only states the rules. `fit/choosing.py` applies the rules for choosing between
+columns, and `fit/constraints.py` applies the rules for one column's splits.
 """
 
 import math
@@ -28,7 +28,7 @@ ROW_ROUNDING = 1e-6
 
 
 class Missing(Enum):
-    """What is done with missing values. Each value is one of `--missing`."""
+    """What is done with missing values. The values are the choices of `--missing`."""
 
     LEARN = "learn"
     FRACTIONAL = "fractional"
@@ -50,14 +50,20 @@ class Limits:
 
     @property
     def fewest_to_split(self) -> float:
-        """The rows a node needs, less rounding. By default anything above one row will do."""
+        """The fewest rows that a node needs to be split, with an allowance for rounding.
+
+        Under the default limits, anything above one row will do: 1.5 shared-out rows may be split.
+        """
         asked = self.min_split if self.min_split > 2 else 0
         fewest = max(asked, 2 * self.fewest_in_branch)
         return max(fewest - ROW_ROUNDING, 1 + ROW_ROUNDING)
 
     @property
     def fewest_in_branch(self) -> float:
-        """The rows a branch needs, less rounding. By default any fraction of a row will do."""
+        """The fewest rows that a branch needs, with an allowance for rounding.
+
+        Under the default limit of 1, any fraction of a row will do.
+        """
         return self.min_leaf - ROW_ROUNDING if self.min_leaf > 1 else 0.0
 
     @property
@@ -75,15 +81,15 @@ class ChoiceRules:
     needs_gain: bool = False
     """Whether a split that gains nothing is excluded."""
     slack: float | None = None
-    """How far a gain may fall below the average gain, if by more than rounding."""
+    """How far below the columns' average gain a column may be. None means the `tolerance`."""
     many_categories: float = math.inf
-    """A column with this many categories per training row stays out of the average gain, unless
-    all columns would."""
+    """A column with at least this many categories per training row is left out of the average
+    gain, unless every column would be."""
 
 
 @dataclass(frozen=True)
 class SignificanceLevels:
-    """CHAID's levels of significance."""
+    """CHAID's alphas: a split needs p of at most `split`, and categories merge above `merge`."""
 
     split: float = 0.05
     merge: float = 0.05
@@ -103,13 +109,13 @@ class Algorithm:
     prune: str = "none"
     only_classifies: bool = False
     charges_chance: bool = False
-    """Whether a column of many categories pays for what they would gain by chance."""
+    """Whether a column of many categories has the gain that chance would give taken off."""
     charges_thresholds: bool = False
-    """Whether a column of numbers pays for its many thresholds, as in Weka. Weka's other rules
-    for thresholds come with that: see `Constraints.allows_cuts` and `Constraints.thresholds_for`.
+    """Whether a column of numbers is charged for its many thresholds, as in Weka. This also turns
+    on Weka's other rules in `Constraints.allows_cuts` and `Constraints.thresholds_for`.
     """
     significance: SignificanceLevels | None = None
-    """With these, categories are merged and splits ranked by a test, and not by the criterion."""
+    """If set, a significance test merges categories and ranks splits, in place of the criterion."""
 
     @property
     def title(self) -> str:
@@ -125,9 +131,9 @@ class Algorithm:
     def may_charge(self, column: Field) -> bool:
         """Whether a column has enough categories in the whole table to be charged for chance.
 
-        That settles how results are shown, and `Schema.charged` keeps the answer for a saved tree,
-        which lacks most of the categories. The search charges such a column only if the training
-        rows have enough of them too: that is `Constraints.pays_for_chance`.
+        The answer settles how results are shown, and `Schema.charged` keeps it for a saved tree.
+        The search charges such a column only if the training rows also have enough categories,
+        which `Constraints.pays_for_chance` checks.
         """
         return self.charges_chance and has_many_categories(column)
 
@@ -154,7 +160,7 @@ class Algorithm:
         }[stop]
 
     def _why_inseparable(self) -> str:
-        """Names the strictest rule that may have barred every split."""
+        """The reason for `Stop.INSEPARABLE`: the strictest rule that may have barred splits."""
         min_leaf = self.limits.min_leaf
         if self.choice.needs_gain:
             return f"no split passes {self.name}'s tests of size and gain"
@@ -223,9 +229,9 @@ def algorithm_for(options: Options, regression: bool) -> Algorithm:
 
 
 def has_many_categories(column: Field) -> bool:
-    """Whether a column has more categories than are free of the charge for chance.
+    """Whether a column has more than `FREE_CATEGORIES` categories, in no order.
 
-    An ordered column is cut as numbers are, and so has no more luck than they have.
+    An ordered column is cut at thresholds, so it gains no more by chance than a number does.
     """
     return len(column.categories) > FREE_CATEGORIES and not column.ordered
 

@@ -1,7 +1,8 @@
-"""How a target of classes decides: its class weights, costs, positive class and cut-off.
+"""A classification's *decision rule*: its class weights, costs, positive class and cut-off.
 
 These come from the options. Class weights and costs change how rows are weighed in growing, and
-costs and a cut-off change which class a leaf predicts. `Target.value` does the deciding.
+costs and a cut-off change which class a leaf predicts. `Target.value` applies the rule.
+To *miss* a class is to predict another class for one of its rows.
 """
 
 import re
@@ -21,13 +22,13 @@ from dtcore.tree.node import Node
 from dtcore.tree.target import ROWS, Classification, Target
 
 WIDEST_COST_RATIO = 1e9
-"""How many times the smallest cost the largest may be. Beyond it, rounding loses the smallest."""
+"""The limit on the largest cost over the smallest. Beyond it, rounding loses the smallest."""
 
 
 def with_decision_rule(target: Target, options: Options, totals: Array) -> Target:
-    """The target as the options would have it decide. `totals` has each class's training rows."""
+    """The target with the options' decision rule. `totals` has each class's training rows."""
     if isinstance(target, Classification):
-        return _deciding_classes(target, options, totals)
+        return _with_class_rule(target, options, totals)
     for name in options.given():
         if name in OF_CLASSES:
             raise DtreeError(
@@ -36,7 +37,7 @@ def with_decision_rule(target: Target, options: Options, totals: Array) -> Targe
     return target
 
 
-def _deciding_classes(target: Classification, options: Options, totals: Array) -> Classification:
+def _with_class_rule(target: Classification, options: Options, totals: Array) -> Classification:
     if options.cutoff is not None and len(target.labels) != 2:
         raise DtreeError(
             f"--cutoff needs two classes, and {target.name} has {len(target.labels):,}. "
@@ -44,7 +45,7 @@ def _deciding_classes(target: Classification, options: Options, totals: Array) -
         )
     positive = _positive_class(target, options, totals)
     weights = np.ones(len(totals))
-    if options.class_weight:  # every class that has rows then weighs the same in all
+    if options.class_weight:  # every class that has rows gets the same total weight
         weights = np.where(totals, ratio(totals.sum() / np.count_nonzero(totals), totals), 1)
     costs = None
     if options.cost:
@@ -63,7 +64,7 @@ def _deciding_classes(target: Classification, options: Options, totals: Array) -
 
 
 def _positive_class(target: Classification, options: Options, totals: Array) -> int | None:
-    """The class that the options name or else, of two, the rarer. Of equals it is the second."""
+    """The class named by `--positive`, or else the rarer of two classes (the second in a tie)."""
     if options.positive is not None:
         return class_named(options.positive, target)
     if len(totals) != 2:
@@ -79,7 +80,7 @@ def class_named(typed: str, target: Classification) -> int:
     return code
 
 
-# Keeping a way of deciding when the rows or the options change
+# Keeping a decision rule when the rows or the options change
 
 
 def with_positive_pinned(options: Options, target: Target) -> Options:
@@ -96,9 +97,9 @@ def with_positive_pinned(options: Options, target: Target) -> Options:
 def decision_options(
     target: Classification, options: Options, names: Mapping[str, str]
 ) -> dict[str, Any]:
-    """The values of the options by which other rows would decide as this target does.
+    """The `positive`, `cost` and `cutoff` that carry a target's decision rule over to new data.
 
-    `names` has the other rows' name for each of the target's classes that occurs in them.
+    `names` maps the target's class names to the new data's, for the classes that occur there.
     """
     positive = None if target.positive is None else names.get(target.names[target.positive])
     cost: Any = options.cost
@@ -116,7 +117,7 @@ def with_new_decision_rule(old: Target, root: Node, options: Options) -> tuple[T
     """The target under other options, and the tree with its statistics weighted accordingly."""
     if not isinstance(old, Classification):
         return with_decision_rule(old, options, root.stats), root
-    new = _deciding_classes(old, options, old.counts(root.stats))
+    new = _with_class_rule(old, options, old.counts(root.stats))
     if new.class_weights == old.class_weights:
         return new, root
 
@@ -134,8 +135,8 @@ def with_new_decision_rule(old: Target, root: Node, options: Options) -> tuple[T
 class _TypedCost(NamedTuple):
     """One value of `--cost`."""
 
-    cells: tuple[int, ...]
-    """An index into the matrix: the true class alone, or that and the predicted one."""
+    entries: tuple[int, ...]
+    """An index into the cost matrix: (true class,) for a whole row, or (true, predicted)."""
     amount: float
 
 
@@ -146,9 +147,9 @@ def _cost_matrix(typed: Sequence[str], target: Classification) -> Array:
         raise DtreeError(f"--cost needs two classes or more, and {target.name} has one.")
     costs = np.ones((classes, classes))
     given = [_read_cost(cost, target) for cost in typed]
-    # A whole class's cost is set first, so that a single cell can overrule it.
-    for cells, amount in sorted(given, key=lambda cost: len(cost.cells)):
-        costs[cells] = amount
+    # A whole class's cost is set first, so that a single entry can overrule it.
+    for entries, amount in sorted(given, key=lambda cost: len(cost.entries)):
+        costs[entries] = amount
     np.fill_diagonal(costs, 0)
 
     is_free_to_miss = ~costs.any(axis=1)
@@ -165,8 +166,8 @@ def _cost_matrix(typed: Sequence[str], target: Classification) -> Array:
 
 def _read_cost(typed: str, target: Classification) -> _TypedCost:
     """Read `CLASS=5` or `TRUE:PREDICTED=5`. The classes' own names may hold `:` and `=`."""
-    classes, sign, typed_amount = typed.rpartition("=")
-    if not sign or not classes.strip():
+    classes, equals, typed_amount = typed.rpartition("=")
+    if not equals or not classes.strip():
         raise DtreeError(f"Write --cost as CLASS=5 or TRUE:PREDICTED=5, not '{typed}'.")
     is_one_class = look_up_name(classes, target.names) is not None
     if not is_one_class and re.search(r"=[\d.]+\s*[,; ]", classes):
@@ -187,7 +188,7 @@ def _read_cost(typed: str, target: Classification) -> _TypedCost:
 
 
 def _split_at_colon(classes: str, target: Classification) -> tuple[str, str]:
-    """Two names, parted at the first of the colons that leave the fewest of them unknown."""
+    """Split TRUE:PREDICTED in two, at the first colon that leaves the fewest unknown names."""
 
     def unknown_names(pair: tuple[str, str]) -> int:
         return sum(look_up_name(name, target.names) is None for name in pair)
@@ -212,7 +213,7 @@ def decision_rule(target: Target) -> str:
 
 
 def _cost_phrases(target: Target) -> list[str]:
-    """A phrase for each class whose errors all cost the same, and for each other unusual cost."""
+    """The costs, as `missing a costs 5` for a whole class or `taking a for b costs 2`."""
     if target.costs is None:
         return []
     names = target.names

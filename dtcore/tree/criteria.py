@@ -1,8 +1,16 @@
 """The criteria: gini, entropy, gain ratio, misclassification error and variance.
 
 Each formula stands beside its *working*, which is the same formula written out with a node's
-figures. To add a criterion for classes, write a `ClassCriterion`, and list it in `CRITERIA` and
-among the choices of the option `criterion`.
+figures. A criterion takes a group of rows in either of two forms:
+
+                             classification           regression
+    stats, on the last axis  rows, each class weight  rows, weight, mean, deviation
+    sums, on the first axis  each class weight        Σ w, Σ w·y
+
+Nodes keep `stats`. The search adds up `sums`, which it scales to whole numbers so they are exact.
+
+A column of many categories lowers the impurity even if it is pure noise. `chance_drop` is the drop
+to be expected from noise, and CART takes it off such a column's drop as a charge.
 """
 
 from abc import ABC, abstractmethod
@@ -17,9 +25,9 @@ from dtcore.text import MINUS, Sum, Term
 from dtcore.tree.target import DEVIATION, Target
 
 FREE_CATEGORIES = 32
-"""A column with no more categories than this in training is not charged its `chance_drop`."""
+"""A column with at most this many categories in training is not charged for chance."""
 
-# Sums are whole numbers, so adding this changes only 0, and spares a test for 0/0.
+# Added to a weight before dividing by it, to avoid 0/0. Any other whole number stays as it is.
 _NOT_ZERO = 1e-30
 
 
@@ -52,21 +60,21 @@ class Criterion(ABC):
 
     @abstractmethod
     def impurity(self, stats: Array, unit: Array | float = 1.0) -> Array:
-        """The impurity of nodes with these statistics. A variance is in units of `unit`²."""
+        """The impurity of nodes with these statistics.
 
-    @abstractmethod
-    def weight(self, sums: Array) -> Array:
-        """The weight in some *sums*, which are what the search adds up for a group of rows.
-
-        They lie along the first axis: each class's weight or, for a regression, Σ w and Σ w·y.
+        A variance is divided by `unit`², where `unit` is a standard deviation from `Target.unit`.
         """
 
     @abstractmethod
+    def weight(self, sums: Array) -> Array:
+        """The total weight of each group of rows, from its sums."""
+
+    @abstractmethod
     def weighted_impurity(self, sums: Array) -> Array:
-        """Weight × impurity of such sums. It may leave out a part that no split changes."""
+        """Each group's weight × impurity. A term that no split changes may be left out."""
 
     def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
-        """The mean drop from a branch for each category, if the categories are only noise."""
+        """The expected drop of a split with one branch per category, if the column is noise."""
         return np.asarray((categories - 1) / (rows - 1) * self.impurity(stats, unit))
 
     def chance_working(self, stats: Array, categories: int, rows: str) -> str:
@@ -89,7 +97,7 @@ class Criterion(ABC):
         return drop
 
     def figures(self, after: Array, drop: Array, weights: Array) -> dict[str, Array]:
-        """The figures of some splits, by key.
+        """The figures of some splits, by `Figure.key`.
 
         Along its last axis, `weights` has each branch's weight and then the shared-out rows'.
         """
@@ -112,7 +120,7 @@ class ClassCriterion(Criterion):
 
     @abstractmethod
     def working(self, weights: Mapping[int, float], total: float) -> Sum:
-        """The formula with a node's counts put in. `weights` has the classes that it holds."""
+        """The formula with a node's counts put in. `weights` omits the classes that it lacks."""
 
     def of_counts(self, counts: Array) -> Array:
         """The impurity of the class weights along the last axis. With no weight it is 0."""
@@ -207,7 +215,7 @@ class Misclassification(ClassCriterion):
         return [Term("1"), Term(text.fraction(weights[commonest], total), MINUS, commonest)]
 
     def chance_drop(self, stats: Array, unit: Array, categories: Array, rows: Array) -> Array:
-        """The error follows a share's distance from the node's, where gini follows its square."""
+        """Error is linear in a share's random deviation and gini is quadratic, hence the root."""
         return np.asarray(np.sqrt((categories - 1) / (rows - 1)) * self.impurity(stats))
 
     def chance_working(self, stats: Array, categories: int, rows: str) -> str:
@@ -249,10 +257,11 @@ CRITERIA: dict[str, Criterion] = {
 
 
 def impurity_drop(target: Target, criterion: Criterion, stats: Array) -> tuple[Array, Array, Array]:
-    """The impurity after some splits, its drop, and the known rows' `Target.unit` for both.
+    """Score some splits. Return the impurity after each split, its drop, and a unit.
 
-    `stats` is (splits, branches + 1, statistics), with the rows that are shared out last. Those
-    are not scored, and the drop is scaled down by their share, as in C4.5.
+    `stats` is (splits, branches + 1, statistics), with the rows that are shared out last. As in
+    C4.5, only the other, known rows are scored, and the drop is multiplied by their share.
+    The unit is the known rows' `Target.unit`. The impurity and the drop are divided by its square.
     """
     branches = stats[:, :-1]
     known = target.merge(branches)
@@ -265,10 +274,9 @@ def impurity_drop(target: Target, criterion: Criterion, stats: Array) -> tuple[A
 
 
 def effective_share(weights: Array, rows: Array) -> Array:
-    """The share of their number that some rows are worth, where they weigh unequally.
+    """Kish's effective sample size, (Σw)² / Σw², divided by the number of rows.
 
-    Chance moves a weighted mean as far as it would a plain mean of (Σw)² / Σw² rows (Kish).
-    Along its last axis, `rows` tells how many have each weight.
+    It is 1 if all rows weigh the same. Along its last axis, `rows` counts the rows of each weight.
     """
     weights = weights / weights.max()
     return np.asarray((rows @ weights) ** 2 / (rows @ weights**2) / rows.sum(axis=-1))

@@ -1,7 +1,7 @@
 """A column as a tree knows it: its name, kind and categories, and how its cells are written.
 
-A `Field` holds no values, so it is saved with the tree, and it is all that is needed to read more
-cells as training's were: `read` gives numbers and dates, and `code_of` gives categories.
+A `Field` holds no values, so it is saved with the tree, and it is all that is needed to read new
+cells in the same way as in training: `read` gives numbers and dates, and `code_of` categories.
 """
 
 import math
@@ -33,7 +33,7 @@ _TRUTHS = (("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0"))
 
 @dataclass(frozen=True)
 class CellFormat:
-    """How a column's cells are written. `table/values.py` finds that out."""
+    """How a column's cells are written. `table/values.py` works it out from the cells."""
 
     decimal: str | None = None
     """`point` or `comma`, or None if nothing showed which."""
@@ -44,17 +44,17 @@ class CellFormat:
     keep_case: bool = False
     """Whether categories that differ only in letter case are kept apart."""
     lenient: bool = False
-    """Whether words in a number or date column count as missing."""
+    """Whether a cell that cannot be read as the column's number or date counts as missing."""
     percent: bool = False
     """Whether some numbers have a percent sign."""
     first_year: int | None = None
     """Two-digit years fall in the hundred years from this one."""
     missing_category: str | None = None
-    """The category, such as NA, that a missing value means if training had no missing values."""
+    """A category such as NA, which blank cells in new rows join. Training then had no blanks."""
     duration: bool = False
     """Whether the numbers are durations, in seconds."""
     no_shorthand: bool = False
-    """Whether <5 and 125K count as words: where they seem to be codes, and in format version 1."""
+    """Whether <5 and 125K are not numbers. Set if they seem to be codes, or in format version 1."""
     unit: str | None = None
     """What follows each number, such as kg."""
     clock: bool = False
@@ -62,7 +62,7 @@ class CellFormat:
     as_held: bool = False
     """Whether values are taken as the source holds them, as in trees saved up to format version 5.
 
-    A 32-bit 1.7 is then 1.70000005, and a code that has a label is that word.
+    A 32-bit 1.7 is then 1.70000005, and a number with a value label is read as that label.
     """
 
 
@@ -84,6 +84,7 @@ class Field:
     short_cuts: Mapping[float, float] = field(default_factory=dict, hash=False)
     """An imported tree's thresholds, each with the short number that it is shown as."""
     stored: Stored = field(default=Stored(), compare=False)
+    """How the source table holds the column, which SQL that reads it must know."""
 
     @property
     def source_name(self) -> str:
@@ -91,7 +92,7 @@ class Field:
 
     @property
     def needs_text(self) -> bool:
-        """Whether it is read from the cells as they are written, and not from their numbers."""
+        """Whether reading needs the cells' text, even where a reader has parsed them as numbers."""
         return self.kind == "category" or (self.cell_format.as_held and self.cell_format.lenient)
 
     def with_format(self, **changes: Any) -> "Field":
@@ -101,11 +102,11 @@ class Field:
     # Reading numbers and dates.
 
     def read(self, cells: DistinctCells) -> Array:
-        """The number or date of each word, or NaN for one that is none or that means missing.
+        """The number or date of each distinct cell, or NaN if it is unreadable or means missing.
 
         This is the one way from text to values: for training, for new rows, for what a user types
-        and for sentinels. It decides nothing, and refuses nothing. Sentinels are still among the
-        values, so that a caller can tell them from words that could not be read.
+        and for `missing_sentinels`. It guesses no format and raises no error. A sentinel in another
+        spelling, such as -999.0, keeps its value, so that it can be told from an unreadable cell.
         """
         cell_format = self.cell_format
         cells = cells.without_unit(cell_format.unit)
@@ -139,7 +140,7 @@ class Field:
     # zeros wherever the categories stay distinct without them.
 
     def code_of(self, cell: str) -> int:
-        """The category that a cell means, or −1."""
+        """The code of the category that a cell means, or −1 if it means none."""
         return self.code_by_key.get(self.key(cell), -1)
 
     def key(self, cell: str) -> str:
@@ -158,18 +159,18 @@ class Field:
     def code_by_key(self) -> dict[str, int]:
         """Each category's code, by the key of every cell that means it.
 
-        Those cells are the spellings that the data had, and those that other programs would write.
-        One of the latter that two categories could claim means neither.
+        The keys come from the spellings in the data, and from respellings that other programs might
+        write, such as 1.0 for 1. A respelling that two categories could claim is left out.
         """
         keys_in_data = [self._keys_in_data(category) for category in self.categories]
         keys_elsewhere = [list(map(self.key, words)) for words in _respellings(self.categories)]
         keys_by_code = list(zip(keys_in_data, keys_elsewhere, strict=True))
-        claims = Counter(key for seen, other in keys_by_code for key in {*seen, *other})
+        claims = Counter(key for seen, respelled in keys_by_code for key in {*seen, *respelled})
         code_by_key = {}
-        for code, (seen, other) in enumerate(keys_by_code):
+        for code, (seen, respelled) in enumerate(keys_by_code):
             for key in seen:
                 code_by_key[key] = code
-            for key in other:
+            for key in respelled:
                 if claims[key] == 1:
                     code_by_key[key] = code
         return code_by_key
@@ -182,7 +183,7 @@ class Field:
 
     @lazy
     def blanks(self) -> str:
-        """The characters trimmed from a cell: none, if only they tell two categories apart."""
+        """The characters to trim from a cell. It is empty if trimming would merge categories."""
         trimmed = {category.strip(_BLANKS) for category in self.categories}
         return _BLANKS if len(trimmed) == len(self.categories) else ""
 
@@ -219,10 +220,10 @@ class Field:
         return text.exact(self.short_cuts.get(value, value))
 
     def bounds(self, codes: Sequence[int]) -> tuple[str, str] | None:
-        """For a run of ordered categories, the level below it and its own highest.
+        """Consecutive ordered categories as a range: what they are above, and what at most.
 
-        Either is blank at its end of the order. It is None if the codes are no run: if they have a
-        gap, or are just one category, or all.
+        In S < M < L < XL, the codes of M and L give (S, L), and those of L and XL give (M, blank).
+        The result is None if the codes have a gap, or are only one category, or are all of them.
         """
         if not (self.ordered and 1 < len(codes) < len(self.categories)):
             return None
@@ -247,7 +248,7 @@ def are_decimals(categories: Sequence[str]) -> bool:
 
 
 def truths_of(categories: Sequence[str]) -> tuple[str, ...]:
-    """The words for true and false, such as yes and no, if the categories are those."""
+    """The pair, such as (yes, no), that holds all the categories, or () if no such pair does."""
     folded = {category.casefold() for category in categories}
     return next((pair for pair in _TRUTHS if folded <= set(pair)), ())
 
@@ -276,7 +277,7 @@ def _respellings(categories: Sequence[str]) -> list[list[str]]:
 
 
 def _number_respellings(number: str, width: int) -> list[str]:
-    """A number as it comes back from a float, and a whole one also with zeros up to a width."""
+    """A number's spellings as a float and, if it is whole, with leading zeros up to `width`."""
     significant_digits = len(re.sub(r"\D", "", number).strip("0"))
     if significant_digits > 15:  # a float would change it
         return []

@@ -1,6 +1,7 @@
 """The numbers of a tree's leaves, and the names that users give them.
 
-Users know leaves by their numbers, which change with every edit. So names are kept by path.
+Users know leaves by their numbers, which change with every edit. So names are kept by path,
+in `Schema.segment_names`. After an edit, `names_carried_over` moves them to the new tree's paths.
 """
 
 from collections.abc import Mapping
@@ -17,6 +18,8 @@ from dtcore.tree.split import Branch, Route, Split
 from dtcore.tree.tree import Path
 
 _LONGEST_NAME = 80
+_LEAST_JACCARD = 0.5
+"""Two groups of categories can be the same branch only if they share this part of their union."""
 
 
 def leaf_number(root: Node, path: Path) -> int:
@@ -25,22 +28,23 @@ def leaf_number(root: Node, path: Path) -> int:
     Leaves are counted from 1, in reading order.
     """
     steps = zip(root.lineage(path), path, strict=False)
-    return 1 + sum(elder.leaves for node, branch in steps for elder in node.children[:branch])
+    earlier_siblings = (sibling for node, branch in steps for sibling in node.children[:branch])
+    return 1 + sum(sibling.leaves for sibling in earlier_siblings)
 
 
 def names_by_leaf(schema: Schema, root: Node) -> dict[int, str]:
-    """The names of the nodes that are leaves, by their numbers."""
+    """The leaves' names by leaf number. A named node that is split or gone is left out."""
     return {
         leaf_number(root, path): name
         for path, name in sorted(schema.segment_names.items())
-        if root.nearest(path) == path and not root.at(path).children
+        if root.has_path(path) and not root.at(path).children
     }
 
 
 def with_leaves_renamed(
     schema: Schema, root: Node, by_number: Mapping[int, str]
 ) -> dict[Path, str]:
-    """The schema's names, with other ones for some leaves. A blank takes a leaf's name away."""
+    """All names by path, after some leaves are renamed. A blank takes a leaf's name away."""
     if not isinstance(by_number, Mapping):
         raise DtreeError("Names are given by the leaves' numbers, as in {3: 'Loyal'}.")
     new_names = dict(schema.segment_names)
@@ -68,11 +72,11 @@ def _checked_name(typed: object) -> str:
 def names_carried_over(
     old_schema: Schema, old_root: Node, new_schema: Schema, new_root: Node
 ) -> dict[Path, str]:
-    """An old tree's names, on those of its nodes that a new tree still has.
+    """An old tree's names by their paths in a new tree, for the nodes that it still has.
 
     A node is the same if the splits on the way to it are on the same columns, and it is on the
     same side of each. So a threshold may move, and a category may join or leave a group. Where two
-    old nodes lead to one new node, the first keeps its name.
+    old nodes lead to one new node, the first keeps its name. Each named path must be in `old_root`.
     """
 
     def same_path(route: Route) -> Path | None:
@@ -108,6 +112,6 @@ def _same_branch(old: Branch, old_field: Field, new: Split, new_field: Field) ->
         return old.number if len(old.split.cuts) == len(new.cuts) else None
     old_group = {old_field.categories[code] for code in old.split.groups[old.number]}
     new_groups = [{new_field.categories[code] for code in group} for group in new.groups]
-    overlaps = [len(old_group & group) / len(old_group | group) for group in new_groups]
-    largest = max(overlaps)
-    return overlaps.index(largest) if largest >= 0.5 else None
+    jaccard = [len(old_group & group) / len(old_group | group) for group in new_groups]
+    largest = max(jaccard)
+    return jaccard.index(largest) if largest >= _LEAST_JACCARD else None

@@ -1,6 +1,6 @@
 """A tree node by node.
 
-A grown tree is arrays, and its nodes are views of those that are made when they are asked for. An
+A grown tree is a `Tree` of arrays. Its nodes are views of the arrays, and are made on demand. An
 edit makes new nodes along one path and shares all the others, so that old trees are cheap to keep
 for undo. When an edited tree's arrays are needed, they are put together again.
 """
@@ -27,7 +27,7 @@ class Node:
     basis: Array
     """The statistics that it predicts from, as in `Tree.bases`."""
     is_fitted: bool
-    """Whether that basis is one of `Tree.fitted`."""
+    """Whether the basis is an imported tree's own value, from `Tree.fitted`."""
     holdout_stats: Array | None
     split: Split | None
     children: tuple["Node", ...]
@@ -36,7 +36,7 @@ class Node:
     by_hand: bool
     """Whether its own split was made by hand."""
     has_hand_made: bool
-    """Whether its own split or any below it was."""
+    """Whether any split in its subtree was made by hand."""
     size: int
     """The number of nodes in its subtree."""
     leaves: int
@@ -107,8 +107,11 @@ class Node:
         steps = zip(self.lineage(path), path, strict=False)
         return [Branch(node.split, branch) for node, branch in steps if node.split]
 
+    def has_path(self, path: Path) -> bool:
+        return self.nearest(path) == path
+
     def nearest(self, path: Path) -> Path:
-        """As much of a path as this tree has."""
+        """The longest start of a path that exists in this tree."""
         node = self
         for depth, branch in enumerate(path):
             if branch >= len(node.children):
@@ -206,11 +209,11 @@ class _Piece(NamedTuple):
 
 
 def _as_arrays(root: Node) -> Tree:
-    """One tree from the slices that the views stand for, and the edited nodes between them."""
+    """The arrays of the tree below a node: its views' slices, joined with its edited nodes."""
     if isinstance(root, _View) and root.size == len(root.source):
         return root.source
     parts = []
-    order = np.empty(root.size, np.intp)  # where each node is among those of all the parts
+    order = np.empty(root.size, np.intp)  # each node's index in the joined parts
     taken = 0
     for source, pieces in _pieces_by_source(root).items():
         source_starts, starts, sizes, depths = np.array(pieces).T
@@ -249,7 +252,7 @@ def _pieces_by_source(root: Node) -> dict[Tree, list[_Piece]]:
 
 
 def _loose_nodes(nodes: Sequence[Node]) -> Tree:
-    """The arrays of some nodes without what is below them. They are only fit to be taken from."""
+    """Some nodes as arrays, without their children. The result is no valid tree until joined."""
     holdout = [node.holdout_stats for node in nodes if node.holdout_stats is not None]
     are_fitted = any(node.is_fitted for node in nodes)
     return Tree(

@@ -3,7 +3,8 @@
 All rows go down together, a level at a time. Each row only carries the number of the node that it
 has reached, and nothing is gathered by node, so a step is a few look-ups in `Tree.links`.
 
-`values` is always a table's columns, and `rows` the rows of it that are asked about.
+Throughout, `values` has an array for each column of a table, and `rows` indexes the rows to send.
+A *visit* is one row, or a fraction of a shared-out row, at one node.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,25 +21,25 @@ from dtcore.tree.tree import NO_SINGLE_NODE, Path, Tree
 CHUNK_ROWS = 1 << 15
 """Rows go down in chunks of at most this many, which stay in the cache."""
 CHUNK_ELEMENTS = 1 << 21
-"""A chunk also has no more values, or class shares, than this."""
+"""The limit on a chunk's rows times its columns, and on its rows times a node's statistics."""
 MOST_VISITS = 1 << 18
-"""Shared-out rows multiply, so more visits than this are followed half at a time."""
+"""Shared-out rows multiply. Above this many visits, the two halves go down one after the other."""
 _STEPS_PER_SWEEP = 3
-"""Picking out the rows that have ended costs about as much as a step, so it is done less often."""
+"""A sweep removes the rows that are in leaves. It costs about as much as a step, so it is rarer."""
 
 Figures = Callable[[Array], Array]
 """Turns the last axis of an array into some figures, as from statistics to rates."""
 
 
 def predictions(root: Node, target: Target, values: Sequence[Array], rows: Array) -> Array:
-    """Each row's class index, or its number."""
+    """Each row's predicted class index or, in a regression, its predicted value."""
     return leaf_values(root, target.value, values, rows, finish=target.decide)
 
 
 def leaf_values(
     root: Node, figures: Figures, values: Sequence[Array], rows: Array, finish: Figures = np.asarray
 ) -> Array:
-    """The `figures` of each row's leaf, as (rows, classes or 1), and then `finish` of those.
+    """The `figures` of each row's leaf, as (rows, classes or 1), passed through `finish`.
 
     A row that is shared out gets the weighted average of its leaves' figures.
     """
@@ -63,7 +64,7 @@ def leaf_values(
 
 
 def leaf_numbers(root: Node, values: Sequence[Array], rows: Array) -> Array:
-    """Each row's leaf, counted from 1. A shared-out row gets the first that has most of it."""
+    """Each row's leaf number, from 1. A shared-out row gets the leaf with its largest share."""
     return root.tree.is_leaf.cumsum().take(_main_leaves(root.tree, values, rows))
 
 
@@ -76,7 +77,7 @@ def decision_path(root: Node, values: Sequence[Array], row: int) -> list[tuple[P
 
 
 def _main_leaves(tree: Tree, values: Sequence[Array], rows: Array) -> Array:
-    """Each row's leaf or, if it is shared out, the first of those with the largest share of it."""
+    """Each row's leaf as a node index: the leaf with its largest share, and the first in a tie."""
 
     def leaves(chunk: Array) -> Array:
         # A row's share of a leaf is ranked in the high bits of a key, and the leaf is in the low
@@ -95,7 +96,7 @@ def _main_leaves(tree: Tree, values: Sequence[Array], rows: Array) -> Array:
 
 
 def _leaf_of_one_row(tree: Tree, values: Sequence[Array], row: int) -> int | None:
-    """A row's leaf, or None if it meets a missing value. `descend` takes four times as long."""
+    """One row's leaf, four times as fast as `descend`, or None if it meets a missing value."""
     node = 0
     while split := tree.splits[node]:
         branch = split.branch_of(values[split.column].item(row))
@@ -128,7 +129,7 @@ def _in_chunks(tree: Tree, rows: Array, work: Callable[[Array], Array]) -> Array
 
 
 class Visits(NamedTuple):
-    """Rows, or fractions of rows, each at a node. A row is known by its place among those given."""
+    """Rows, or fractions of rows, each at a node. `row` indexes the `rows` given to `descend`."""
 
     row: Array
     node: Array
@@ -163,8 +164,8 @@ def descend(
 ) -> Iterator[Visits]:
     """The leaves that the rows end in or, with `every_node`, all the nodes on their way.
 
-    The rows' values are copied, so give `chunk_size` rows at a time. Where several trees follow
-    one another in the `tree`, `roots` has each row's.
+    The rows' values are copied, so give `chunk_size` rows at a time. If `tree` holds several
+    trees, `roots` has the node at which each row starts.
     """
     stepper = Stepper(tree, values, rows)
     steps_per_sweep = 1 if every_node or tree.splits.shares_out else _STEPS_PER_SWEEP
@@ -208,7 +209,7 @@ class Stepper:
         return self._tree.splits.branch_of(node, self._cells.take(cell), self._may_miss)
 
     def step(self, visits: Visits) -> Visits:
-        """The next visits. One that is shared out becomes one for each branch with a share."""
+        """The visits one level down. A shared-out visit becomes one for each of its branches."""
         tree = self._tree
         splits = tree.splits
         link = self.branches(visits.row, visits.node)
@@ -219,6 +220,7 @@ class Stepper:
         shared = np.flatnonzero(moved.node == NO_SINGLE_NODE)
         if not len(shared):
             return moved
+        # Here `branch` indexes the branches of the whole tree, and `source` the visits.
         parent = visits.node[shared]
         branch = ranges(splits.start[parent], splits.branches[parent])
         source = shared.repeat(splits.branches[parent])

@@ -21,8 +21,8 @@ from dtcore.tree.tree import Path
 class Region:
     """One column's part of a rule: the share of a row that gets through, by its value.
 
-    Shares between 0 and 1 come from splits that share out missing rows, and with them the
-    categories that they do not name. `Region()` lets everything through.
+    A share is 0 or 1, unless a split on the way shares out missing rows. A split treats a category
+    that is in none of its groups as missing. `Region()` lets everything through.
     """
 
     missing: float = 1.0
@@ -32,16 +32,16 @@ class Region:
     named: frozenset[int] = frozenset()
     """The categories that some split on the way has put in a branch."""
     shares: tuple[tuple[int, float], ...] = ()
-    """Those of them that get through, each with its share."""
+    """The code and the share of each `named` category that gets through."""
 
     def through(self, split: Split, branch: int) -> "Region":
         """What is left of the region in one branch of a split."""
         return next(self.branches(split, [branch]))
 
     def branches(self, split: Split, wanted: Iterable[int]) -> Iterator["Region"]:
-        """The same for several branches. A wide split's categories are gathered only once."""
+        """What is left of the region in each `wanted` branch. It is quicker than many `through`."""
         if not split.groups:
-            # A branch for missing rows alone lies between the last two bounds, where no value is.
+            # The last two bounds are an empty range, for a branch that has the missing rows alone.
             bounds = (-math.inf, *split.cuts, math.inf, -math.inf)
             for branch in wanted:
                 yield Region(
@@ -63,7 +63,7 @@ class Region:
             yield Region(self.missing * missing_share, named=named, shares=tuple(passing))
 
     def share_of(self, code: int) -> float:
-        """The share that gets through of a row in this category."""
+        """The share of a row that gets through, if the row is in this category."""
         return self._share_by_code.get(code, 0.0) if code in self.named else self.missing
 
     @lazy
@@ -82,10 +82,10 @@ class Region:
         return [code for code in range(len(field.categories)) if self.share_of(code) == 1]
 
     def describe(self, field: Field, has_missing: bool, most: int | None, bracketed: bool) -> str:
-        """The region as a condition, in which `most` limits the categories that are named.
+        """The region as a condition in words, which lists at most `most` categories.
 
-        Missing values are mentioned only if the column `has_missing`. A condition with an `or` in
-        it can be `bracketed`, to stand beside others.
+        Missing values are mentioned only if the column `has_missing`. With `bracketed`, a
+        condition that ends in `or missing` is put in brackets, so that it can stand beside others.
         """
         known = self._describe_known(field, has_missing, most)
         if known is None:
@@ -114,7 +114,7 @@ class Region:
 
 
 def _range_condition(name: str, low: str, high: str) -> str:
-    """The condition that a column is above one bound and at most another. A blank one is open."""
+    """The condition that a column is above `low` and at most `high`. A blank bound is open."""
     if low and high:
         return f"{low} < {name} ≤ {high}"
     if high:
@@ -164,8 +164,8 @@ def rules_of_leaves(root: Node, max_depth: int | None = None) -> Iterator[tuple[
         if split is None or len(path) == max_depth:
             yield path, node, rule
             continue
-        last_first = range(split.branches)[::-1]
-        narrowed = rule.get(split.column, Region()).branches(split, last_first)
-        for branch, region in zip(last_first, narrowed, strict=True):
+        last_to_first = range(split.branches)[::-1]
+        narrowed = rule.get(split.column, Region()).branches(split, last_to_first)
+        for branch, region in zip(last_to_first, narrowed, strict=True):
             below = rule | {split.column: region}
             waiting.append(((*path, branch), node.children[branch], below))

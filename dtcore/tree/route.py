@@ -1,4 +1,4 @@
-"""Dividing the rows at many nodes among their children, so that each child's stay together.
+"""Dividing the rows at many nodes among their children, keeping each child's rows together.
 
 This is how rows go down a tree that is being grown, refitted or pruned. `assign_branches` finds
 each row's branch from its value. The caller may then decide where missing rows go, and
@@ -23,7 +23,7 @@ STAYS = -2
 STEP_ENTRIES = 1 << 18
 """Shared-out rows multiply, so children are handed over in steps of about this many entries."""
 STACKED_UP_TO = 1 << 21
-"""Columns are copied into one array if they have no more values than this between them."""
+"""A table with at most this many values has its columns copied into one array."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +69,11 @@ class NodeRows:
         return np.ones(len(self.rows)) if self.share is None else self.share
 
     def positions(self, nodes: Array) -> Array:
-        """Where the entries of some nodes are."""
+        """The positions of some nodes' entries in `rows`."""
         return ranges(self.starts.take(nodes), self.sizes.take(nodes))
 
     def take(self, positions: Array, sizes: Array) -> "NodeRows":
-        """The entries at some positions, as nodes of these sizes."""
+        """The entries at some positions, divided into new nodes of these sizes."""
         share = None if self.share is None else self.share.take(positions)
         return NodeRows(self.rows.take(positions), share, sizes)
 
@@ -96,7 +96,7 @@ class ColumnReader:
         return np.concatenate(self.values, dtype=float) if is_small else None
 
     def read(self, column: Array, node_rows: NodeRows) -> Array:
-        """Each entry's value in its node's column. It means nothing where that is NONE."""
+        """Each entry's value in its node's `column`. It is arbitrary where the column is NONE."""
         if self._stacked is not None:
             cells: Array = (column * self.rows).repeat(node_rows.sizes) + node_rows.rows
             return self._stacked.take(cells)
@@ -112,9 +112,10 @@ class ColumnReader:
 
 @dataclass(frozen=True, eq=False)
 class DivisionStep:
-    """Some children of some nodes, in order of branch and then of parent."""
+    """A batch of the children that `divide_rows` makes, in order of branch and then of parent."""
 
     parent: Array
+    """Each child's parent, as an index into the nodes that were divided."""
     branch: Array
     node_rows: NodeRows
     source: Array
@@ -134,7 +135,7 @@ class DivisionStep:
 
 
 def assign_branches(splits: Splits, columns: ColumnReader, node_rows: NodeRows) -> Array:
-    """Each entry's branch by its value alone: MISSING if it has none, STAYS with no split."""
+    """Each entry's branch: MISSING if its value is missing, and STAYS if its node has no split."""
     branch = splits.branch_of(node_rows.node, columns.read(splits.column, node_rows))
     if not splits.branches.all():
         branch[node_rows.positions(np.flatnonzero(splits.branches == 0))] = STAYS
@@ -142,14 +143,14 @@ def assign_branches(splits: Splits, columns: ColumnReader, node_rows: NodeRows) 
 
 
 def divide_rows(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[DivisionStep]:
-    """Gather assigned entries into children, and send the missing ones the way each split says.
+    """Gather entries into children by their `branch`. MISSING ones go where their split says.
 
     Every branch gets a child, even with no entries. A child has its known entries, and then its
     parent's missing ones if it takes a share of them. Both keep their order.
     """
     if not len(splits.missing):
         return
-    # Branches are small numbers, which numpy sorts in linear time. Sorting by branch alone is
+    # Branches are small numbers, which numpy sorts in linear time. A stable sort by branch is
     # enough, since branches and entries are in order of node already.
     key_type = smallest_type(int(splits.branches.max()) - STAYS)
     branch_numbers = ranges(0, splits.branches)
@@ -164,6 +165,7 @@ def divide_rows(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[
     missing = by_branch[staying_count:known_from]
     known = by_branch[known_from:]
 
+    # The key branch · nodes + node ascends among the known entries, and among the children too.
     child_of_known = branch.take(known) * len(splits) + node_rows.node.take(known)
     known_starts = child_of_known.searchsorted(child_branch * len(splits) + parent)
     known_sizes = np.append(known_starts[1:], len(known)) - known_starts
@@ -203,20 +205,20 @@ def divide_rows(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[
 
 
 def node_rows_at(route: Route, values: Sequence[Array], rows: Array) -> NodeRows:
-    """Those of the rows that reach the node at the end of a route, in the order given."""
+    """The entries that reach the node at the end of a route, in the order of `rows`."""
     return next(node_rows_along([route], values, rows))
 
 
 def node_rows_along(
     routes: Iterable[Route], values: Sequence[Array], rows: Array
 ) -> Iterator[NodeRows]:
-    """The same for each route. The start that it shares with the one before is followed once."""
+    """`node_rows_at` for each route. A prefix shared with the previous route is followed once."""
     previous: Route = []
     trail = [NodeRows.at_one_node(rows)]  # the entries at each node of the previous route
     for route in routes:
-        shared = _shared_length(route, previous)
-        del trail[shared + 1 :]
-        for split, branch in route[shared:]:
+        common = _common_prefix_length(route, previous)
+        del trail[common + 1 :]
+        for split, branch in route[common:]:
             above = trail[-1]
             taken = split.branches_of(values[split.column].take(above.rows))
             source, share = _in_branch(split, branch, taken, above.share)
@@ -235,7 +237,7 @@ def rows_by_branch(
 
 
 def whole_branches(split: Split, values: Sequence[Array], rows: Array) -> Array:
-    """Each row's branch, taking one with a missing value to be where most of it goes."""
+    """Each row's branch. A row with a missing value gets the branch with its largest share."""
     taken = split.branches_of(values[split.column].take(rows))
     return np.where(taken == MISSING, int(np.argmax(split.missing)), taken)
 
@@ -259,8 +261,7 @@ def _in_branch(
     return source, share
 
 
-def _shared_length(route: Route, other: Route) -> int:
-    """How many branches two routes have in common before they part."""
+def _common_prefix_length(route: Route, other: Route) -> int:
     for depth, (branch, other_branch) in enumerate(zip(route, other, strict=False)):
         if branch != other_branch:
             return depth

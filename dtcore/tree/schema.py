@@ -23,7 +23,7 @@ SEEN_CAVEAT = "Choices were made with the holdout in sight, so its scores may be
 
 
 class UnusedRows(NamedTuple):
-    """How many of the chosen rows are neither in training nor in the holdout."""
+    """How many rows pass the filters, but are neither in training nor in the holdout."""
 
     no_target: int = 0
     weightless: int = 0
@@ -34,7 +34,7 @@ class UnusedRows(NamedTuple):
         return self.no_target + self.weightless
 
     def beside(self, used: float) -> str:
-        """The rows in use, and these if there are any: `263 rows (59 left out)`."""
+        """The count of the rows in use, and of any unused ones: `263 rows (59 left out)`."""
         rows = text.plural(used, "row")
         return f"{rows} ({self.total:,} left out)" if self.total else rows
 
@@ -63,7 +63,7 @@ class Imported:
     weighted: bool = False
     """Whether its nodes count rows by their weights."""
     keeps_probabilities: bool = False
-    """Whether the nodes count the given rows, and hold scikit-learn's class weights beside them."""
+    """Whether nodes count the given rows, but predict from scikit-learn's class shares."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +90,12 @@ class Schema:
     """Whether the holdout was drawn by the rows' order, as for a tree of format version 1."""
     imported: Imported | None = None
     segment_names: Mapping[Path, str] = field(default_factory=dict)
-    """The names that were given to leaves. A leaf that is split keeps its name, but hides it."""
+    """The names that were given to leaves. A named leaf that is split keeps its name unseen."""
     unused: UnusedRows = field(default_factory=UnusedRows)
     charged: tuple[int, ...] = ()
     """The features that the algorithm `may_charge` for chance, judged when the tree was grown.
 
-    It is kept because a saved tree lacks most of their categories.
+    It cannot be worked out later, since a saved tree lacks the categories of unused columns.
     """
 
     @property
@@ -148,7 +148,7 @@ class Schema:
 
     @property
     def statistic(self) -> str:
-        """What a regression tree's leaves predict."""
+        """What a regression tree's leaves predict: `mean` or `median`."""
         return "median" if self._foreign_criterion == "absolute_error" else "mean"
 
     @property
@@ -158,7 +158,7 @@ class Schema:
 
     @property
     def keeps_probabilities(self) -> bool:
-        """Whether an imported tree predicts from scikit-learn's class weights, not its counts."""
+        """Whether an imported tree predicts from scikit-learn's class shares, not its counts."""
         return bool(self.imported and self.imported.keeps_probabilities)
 
     @property
@@ -167,17 +167,18 @@ class Schema:
         return self.other_rows and not self.keeps_probabilities
 
     def probabilities(self, bases: Array) -> Array:
-        """What nodes estimate for a new row: each class's probability, or the number.
+        """What nodes estimate for a new row: each class's probability, or a regression's value.
 
-        Those are their rates, except that scikit-learn leaves class weights in its probabilities.
+        These are the nodes' rates, except that scikit-learn's probabilities include class weights.
         """
         return shares(bases[..., 1:]) if self.keeps_probabilities else self.target.rates(bases)
 
     @property
     def has_spread(self) -> bool:
-        """Whether a node's statistics tell its errors.
+        """Whether a node's errors can be worked out from its statistics alone.
 
-        An imported regression's deviations are about the means of the rows that were given.
+        They cannot in an imported regression that predicts medians or was fitted on other rows.
+        Its deviations are measured from the given rows' means, which are not what it predicts.
         """
         if isinstance(self.target, Classification):
             return True

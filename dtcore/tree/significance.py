@@ -1,8 +1,8 @@
 """Whether some groups of rows differ: Pearson's χ² for classes, and the one-way F for numbers.
 
-A test counts the rows that it is made on. Row weights only set their shares, so the weights' unit
-changes nothing, and class weights do not enter at all. A p-value is kept as its logarithm, since
-on a large table it is far below the smallest float.
+A test's sample size is its number of rows. Row weights are rescaled to add up to that number, so
+their unit changes nothing, and class weights do not enter at all. A p-value is kept as its
+logarithm, since on a large table it is far below the smallest float.
 """
 
 import math
@@ -22,12 +22,12 @@ LEAST_LOG_P = -1e300
 # Below this p the logarithm comes from a continued fraction, which needs few terms so far out.
 _FAR_TAIL = 1e-250
 _FRACTION_TERMS = 24
-# What rounding may leave of χ² per row, or of the variance's share between equal means.
+# A χ² per row, or a between-group share of the variance, below this is only rounding error.
 _NOISE = 1e-24
 
 
 class Tests(NamedTuple):
-    """The results of some tests. One with nothing to compare has p = 1."""
+    """The results of some tests. A test with nothing to compare has p = 1."""
 
     statistic: Array
     df: Array
@@ -55,7 +55,7 @@ def _chi2_tests(target: Classification, groups: Array) -> Tests:
 
 
 def contingency(target: Classification, groups: Array) -> tuple[Array, Array]:
-    """The rows by group and class, and those expected if the groups did not differ."""
+    """The observed counts by group and class, and the counts expected if groups did not differ."""
     counts = target.counts(groups)
     rows = groups[..., ROWS].sum(axis=-1)[..., None, None]
     observed = counts * ratio(rows, counts.sum(axis=(-2, -1), keepdims=True))
@@ -87,7 +87,7 @@ def _variance_shares(target: Target, groups: Array) -> tuple[Array, Array]:
 
 
 def _degrees(counts: Array) -> Array:
-    """The degrees of freedom of the counts along the last axis: one less than are not 0."""
+    """The degrees of freedom along the last axis: the number of non-zero counts, less one."""
     return np.asarray(np.maximum(np.count_nonzero(counts, axis=-1) - 1, 0))
 
 
@@ -156,12 +156,12 @@ class MergeOrder(IntEnum):
     NEIGHBOURS = 1
     """Only those that are next to each other."""
     FLOATING = 2
-    """Neighbours, and after those the missing rows with any group."""
+    """Only neighbours, except that the missing rows may join any group."""
 
 
 @lru_cache(maxsize=4096)
 def log_bonferroni(order: int, categories: int, groups: int) -> float:
-    """The logarithm of the number of ways to merge so many categories into so many groups."""
+    """The log of the Bonferroni multiplier: the number of ways to merge categories into groups."""
     if not 1 < groups < categories:
         return 0.0
     if order == MergeOrder.NEIGHBOURS:
@@ -186,7 +186,7 @@ def log_alpha(alpha: float) -> float:
 
 
 def shown_from_log(log: float, digits: int = 5) -> str:
-    """A p-value or a multiplier, written from its logarithm so that any size will do."""
+    """A p-value or a Bonferroni multiplier as text, from its logarithm, so it cannot overflow."""
     if log == -math.inf:
         return "0"
     exponent, rest = divmod(log / math.log(10), 1)

@@ -25,7 +25,7 @@ MISSING = -1
 FEW_CATEGORIES = 3
 """A condition lists up to this many categories, even where it is shorter to list the others."""
 LOOKUP_PLACES = 1 << 22
-"""Categories are looked up in a table if it has no more places than this, and else searched for."""
+"""The largest look-up table of `_CategoryLookup`. Beyond it, a binary search is used."""
 
 
 class Split(NamedTuple):
@@ -46,7 +46,7 @@ class Split(NamedTuple):
     placed: bool = False
     """Whether the missing rows' branch was chosen for them, by the search or by hand.
 
-    If not, it follows from the known rows, and is worked out again when those change.
+    If not, `missing` follows from the known rows' weights, and is worked out again if they change.
     """
 
     @property
@@ -87,7 +87,7 @@ class Split(NamedTuple):
         return self._replace(missing=one_hot(branch, branches), placed=True)
 
     def divides_like(self, other: "Split | None") -> bool:
-        """Whether it sends every known value where the other does."""
+        """Whether two splits send every known value down the same branch."""
         if other is None:
             return False
         return (self.column, self.cuts, self.groups) == (other.column, other.cuts, other.groups)
@@ -126,9 +126,9 @@ class Split(NamedTuple):
         return f"{test} or missing" if self.placed and self.missing[branch] else test
 
     def bounds(self, field: Field, branch: int) -> tuple[str, str] | None:
-        """What a branch's values are above, and what they are at most. An open end is blank.
+        """A branch's range as text: the bound that it is above, and the bound that it goes up to.
 
-        It is None for categories that have to be listed.
+        An open end is blank. The result is None for categories that do not form a range.
         """
         if self.groups:
             return field.bounds(self.groups[branch])
@@ -136,7 +136,7 @@ class Split(NamedTuple):
         return field.show(ends[branch]), field.show(ends[branch + 1])
 
     def listing(self, field: Field, branch: int) -> "CategoryList":
-        """A branch's categories or, if those are many, the few that it does not take whole."""
+        """The categories to name for a branch: its own or, if that is shorter, all the others."""
         group = self.groups[branch]
         if self.missing[branch] == 1:  # it also takes those that the split does not name
             return CategoryList.shortest(group, among=chain.from_iterable(self.groups))
@@ -183,7 +183,7 @@ class CategoryList(NamedTuple):
 
     @classmethod
     def shortest(cls, codes: Sequence[int], among: Iterable[int]) -> "CategoryList":
-        """Some categories, or the rest of those that they are among, if that is half as long."""
+        """The `codes`, or of their complement in `among` if that is at most half as long."""
         if len(codes) <= FEW_CATEGORIES:
             return cls(codes)
         others = set(among).difference(codes)
@@ -208,7 +208,8 @@ class CategoryList(NamedTuple):
 class Splits:
     """What a list of `Split | None` holds, as arrays.
 
-    All nodes' branches are in one run, node after node. All branches' categories are too.
+    The arrays for branches hold the first node's branches, then the second's, and so on. In the
+    same way, `codes` holds the first branch's categories, then the second's.
     """
 
     # For each node, as in `Split`. A node with no split has the column NONE and no branches.
@@ -267,7 +268,7 @@ class Splits:
 
     @classmethod
     def scattered(cls, parts: Sequence[tuple[Array, "Splits"]], count: int) -> "Splits":
-        """The splits of `count` nodes. Each part is some of the nodes, and their splits.
+        """The splits of `count` nodes, gathered from parts that are each (nodes, their splits).
 
         A node that is in no part has no split.
         """
@@ -357,7 +358,7 @@ class Splits:
     # Where known values go
 
     def branch_of(self, node: Array, values: Array, may_miss: bool = True) -> Array:
-        """The branch that each value takes at its node, or MISSING. With no split it is 0.
+        """The branch that each value takes at its node, or MISSING. A node with no split gives 0.
 
         `may_miss` can be turned off, to spare a pass, where no value is NaN.
         """
@@ -376,7 +377,7 @@ class Splits:
 
     @lazy
     def _cuts(self) -> list[Array]:
-        """Every node's first cut, then every node's second, and so on. One that lacks it has ∞."""
+        """An array of every node's first cut, one of the second cuts, and so on, padded with ∞."""
         cut_counts = np.where(self.is_grouping, 0, self.known_branches - 1)
         cut_or_infinity = np.append(self.cut, np.inf)
         return [
@@ -406,11 +407,11 @@ class Splits:
     def with_missing_routed(
         self, weights: Array, fractional: bool, fills: Mapping[int, float]
     ) -> "Splits":
-        """The splits with their missing rows' shares set from each branch's weight of known rows.
+        """The splits with `missing` worked out from `weights`, each branch's weight of known rows.
 
-        If `fractional`, each branch gets its share of the weight. Otherwise they go with the value
-        that `fills` has for the column, or else down the first of the heaviest branches. Missing
-        rows that were placed stay where they are.
+        If `fractional`, missing rows are shared out in proportion to the weights. Otherwise they
+        go with the column's value in `fills`, or else down the first of the heaviest branches.
+        Missing rows that were `placed` stay where they are.
         """
         if not len(weights):
             return self
@@ -422,9 +423,10 @@ class Splits:
         chosen = heaviest.take(heaviest.searchsorted(start))
         if fills:
             values = np.array([fills.get(column, np.nan) for column in self.column[nodes].tolist()])
-            filled = np.flatnonzero(~np.isnan(values))
-            branch = self.branch_of(nodes[filled], values[filled])
-            chosen[filled] = np.where(branch == MISSING, chosen[filled], start[filled] + branch)
+            has_fill = np.flatnonzero(~np.isnan(values))
+            branch = self.branch_of(nodes[has_fill], values[has_fill])
+            of_fill = start[has_fill] + branch
+            chosen[has_fill] = np.where(branch == MISSING, chosen[has_fill], of_fill)
         missing = np.zeros(len(weights))
         missing[chosen] = 1
         if fractional:
@@ -438,8 +440,8 @@ class _CategoryLookup:
     """Finds the branch of a category at any of the nodes that split on categories.
 
     Each of those nodes has a run of keys: one for the missing code, −1, one for each code up to the
-    largest that a split names, and one for all codes above that. A small table has a branch at
-    every key. A large one holds only the keys that are named, in order, and is searched.
+    largest that a split names, and one for all codes above that. If there are few keys, an array
+    has the branch at every key. Otherwise only the keys in some group are kept, and are searched.
     """
 
     def __init__(self, splits: Splits) -> None:

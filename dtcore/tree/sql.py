@@ -31,14 +31,17 @@ branch has a test, a split on the way becomes a CASE within the CASE, and such a
 
 That row goes down all the branches, in the shares that the training rows did. It gets the average
 of the leaves that it reaches, which `TreeSql.averages` writes, and the caller joins the two with
-COALESCE. A split's average has one term for all of its branches that are leaves, and one for each
-branch that is split further:
+COALESCE. A split's average is a sum. Its first term covers all the branches that are leaves, and
+counts the other branches as 0. Each branch that is split further then adds a term of its own:
 
-    CASE WHEN age <= 34 THEN 0e0 WHEN age > 34 THEN 10e0 ELSE 5e0 END       -- the leaf age > 34
-    + CASE WHEN job = 'a' THEN 0e0 WHEN job = 'b' THEN 4e0 ELSE 2e0 END     -- the split below,
-      * CASE WHEN age <= 34 THEN 1e0 ELSE 0.5e0 END                         -- times its share
+    CASE WHEN age <= 34 THEN 0e0 WHEN age > 34 THEN 10e0 ELSE 5e0 END
+    + CASE WHEN CASE WHEN age <= 34 THEN 1e0 WHEN age IS NULL THEN 0.5e0 ELSE 0e0 END = 0 THEN 0e0
+      ELSE CASE WHEN job = 'a' THEN 0e0 WHEN job = 'b' THEN 4e0 ELSE 2e0 END
+      END * CASE WHEN age <= 34 THEN 1e0 ELSE 0.5e0 END
 
-The last product also has a guard, which makes it 0 for a row that has no share of that branch.
+The second line is a guard, which gives 0 if the row has no share of the branch age ≤ 34. The third
+is the average of that branch, and the fourth multiplies by the row's share of it. So a row with job
+b and no age gets 5 + 4 · 0.5 = 7.
 
 **The test of one column**, such as `age <= 34`, depends on how the table holds the column. So it
 is left to a subclass: `Conditions` in export/sql_columns.py for the export, and `SqlColumns` in
@@ -62,7 +65,7 @@ from dtcore.tree.region import Region, Rule, rules_of_leaves
 from dtcore.tree.split import Split
 
 # SQLite's parser overflows at about 24 nested CASEs, and at expressions 1,000 operators deep.
-# Below this depth a subtree becomes one flat CASE, and longer chains are bracketed in groups.
+# So a subtree at NESTED_DEPTH becomes one flat CASE, and a long chain is bracketed in groups.
 NESTED_DEPTH = 8
 LONGEST_CHAIN = 40
 # An average stands deeper in its query than a plain tree does, so it has less room to nest.
@@ -80,7 +83,8 @@ class TreeSql(ABC):
 
     A `Region` is the values of one column that get through some splits, such as 30 < age ≤ 50,
     with the share of a missing value that does. A `Rule` is all that it takes to reach a node: a
-    region of each column that is split on the way. A category is known by its code.
+    region of each column that is split on the way. A category is known by its code, and a region's
+    `named` categories are those in any group of its splits. All others count as missing.
     """
 
     fields: Sequence[Field]
@@ -131,7 +135,7 @@ class TreeSql(ABC):
         return case_on_lines(whens, values[0], depth)
 
     def _branch_whens(self, split: Split, results: Mapping[int, str]) -> Whens:
-        """The test of the known values of each of some branches, with that branch's result."""
+        """A WHEN for each branch in `results`. The tests match known values only."""
         field = self.fields[split.column]
         branches = [branch for branch in results if branch < split.known_branches]
         if not split.groups:
@@ -172,7 +176,7 @@ class TreeSql(ABC):
     # A row that is shared out
 
     def averages(self, root: Node, figures: Figures) -> list[str]:
-        """Each of the leaves' figures, averaged by the share of the row that reaches each leaf."""
+        """The SQL for each figure's average over the leaves, weighted by the row's shares."""
         at_root = figures(root.basis)
         if root.split is None:
             return [float_literal(figure) for figure in at_root]
@@ -180,11 +184,12 @@ class TreeSql(ABC):
         return [averages.get(figure, "0e0") for figure in range(len(at_root))]
 
     def _averages_below(self, top: Node, figures: Figures, depth: int) -> dict[int, str]:
-        """A split's averages, by the index of their figure. One that is always 0 is left out.
+        """The averages of the subtree at `top`, by figure. A figure that is always 0 is left out.
 
-        A branch's average stands inside its term, so that the query grows only as the tree does.
-        At `AVERAGED_DEPTH` there is no room for that. Each split further down then adds its term
-        for leaves to this same sum, times the share of the row that comes to it from `top`.
+        Usually the loop runs once, for `top`, and each branch's average is nested inside its term,
+        so that the query grows only as the tree does. At `AVERAGED_DEPTH` nothing more may nest.
+        The loop then visits every split further down, and adds that split's term for leaves to
+        the same sum, times the share of the row that reaches the split from `top`.
         """
         terms = defaultdict[int, list[str]](list)
         waiting: list[tuple[Node, Rule]] = [(top, {})]
@@ -196,7 +201,7 @@ class TreeSql(ABC):
             # This is (figures, branches), with 0 for a branch that is split further.
             is_leaf = np.array([child.split is None for child in node.children])
             leaf_figures = np.array([figures(child.basis) for child in node.children]).T * is_leaf
-            factors = self.share_factors(rule)
+            factors = self.share_factors(rule)  # there are none at `top`
             for figure, by_branch in enumerate(leaf_figures):
                 if by_branch.any():
                     term = self._term_for_leaves(split, by_branch)
@@ -222,9 +227,10 @@ class TreeSql(ABC):
         return case(self._branch_whens(split, differing), otherwise)
 
     def _term_for_branch(self, split: Split, region: Region, average: str, depth: int) -> str:
-        """A branch's average times its share of the row. With no share, it is not worked out."""
+        """A branch's average times its share of the row, behind a guard that skips a share of 0."""
         field = self.fields[split.column]
         share = self._share(field, region)
+        # Past the guard, the row either goes down whole or lacks the value, so one test will do.
         share_if_any = case([(self.passes(field, region), "1e0")], float_literal(region.missing))
         return (
             f"CASE WHEN {share} = 0 THEN 0e0 ELSE"
@@ -284,7 +290,7 @@ def _new_line(depth: int) -> str:
 
 
 def first_largest(values: Sequence[str], results: Sequence[str]) -> str:
-    """The result for the first of some values that is the largest, up to rounding."""
+    """An argmax in SQL: the result that belongs to the largest value, or to the first in a tie."""
     whens: Whens = []
     for index, value in enumerate(values[:-1]):
         beats_later = [f"{value} >= {later} - {TOLERANCE}" for later in values[index + 1 :]]
@@ -315,6 +321,6 @@ def _quoted(words: str, quote: str) -> str:
 
 
 def float_literal(value: float) -> str:
-    """A float literal. It has an exponent, or DuckDB reads a decimal and converts it inexactly."""
+    """A float literal. Without an exponent, DuckDB would read a decimal and round it inexactly."""
     digits = text.exact(value)
     return digits if "e" in digits else digits + "e0"

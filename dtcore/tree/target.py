@@ -35,8 +35,8 @@ Label = str | int | float | bool
 class Target(ABC):
     """The column to predict, and all that differs between classification and regression.
 
-    A regression has no labels and no way of deciding, so code that only asks for those need not
-    tell the two apart.
+    The attributes for classes are declared here, and are empty in a regression, so that code which
+    reads them need not ask which task it has.
     """
 
     name: str
@@ -48,7 +48,7 @@ class Target(ABC):
     positive: int | None = None
     """The class whose rate is shown and exported. A target of two classes always has one."""
     cutoff: float | None = None
-    """The rate from which the positive class is predicted, for a target of two classes."""
+    """The lowest rate at which the positive class is predicted, for a target of two classes."""
 
     task: ClassVar[str]
     """Its value of `--task`."""
@@ -69,7 +69,8 @@ class Target(ABC):
         """
         if self.cutoff is not None:
             cutoff = self.cutoff - 100 * TOLERANCE  # so that a rate equal to it is positive
-            return np.diag([cutoff, 1 - cutoff] if self.positive else [1 - cutoff, cutoff])
+            # The positive class wins where rate · (1 − cutoff) > (1 − rate) · cutoff.
+            return np.diag([cutoff, 1 - cutoff] if self.positive == 1 else [1 - cutoff, cutoff])
         if self.costs is not None:
             return np.asarray(1 - np.array(self.costs) / np.max(self.costs))
         return None
@@ -87,13 +88,13 @@ class Target(ABC):
     ) -> Array:
         """The statistics of some groups of rows, as (groups, statistics).
 
-        Each array has an element for each row: its target, the fraction of it that is there, its
-        weight times that fraction, and its group. `share` and `weight` are None where all are 1.
+        Each array has an element for each row. `share` is the fraction of the row that is in its
+        `group`, and `weight` is the row's weight times that share. Either is None if it is all 1.
         """
 
     @abstractmethod
     def merge(self, stats: Array) -> Array:
-        """Take groups together: (…, groups, statistics) becomes (…, statistics)."""
+        """Combine groups into one: (…, groups, statistics) becomes (…, statistics)."""
 
     @abstractmethod
     def accumulate(self, stats: Array) -> Array:
@@ -101,7 +102,7 @@ class Target(ABC):
 
     @abstractmethod
     def portions(self, stats: Array, fractions: Array) -> Array:
-        """(fractions, statistics): one group's statistics with each row counted at a fraction."""
+        """One group's statistics with its rows scaled by each fraction: (fractions, statistics)."""
 
     # Reading statistics
 
@@ -119,7 +120,7 @@ class Target(ABC):
 
     @abstractmethod
     def all_agree(self, stats: Array, starts: Array) -> Array:
-        """For each run of nodes from one of the `starts`, whether they would be pure together."""
+        """Whether each run of nodes would be pure if merged. `starts` has where the runs begin."""
 
     @abstractmethod
     def unit(self, stats: Array) -> Array:
@@ -139,7 +140,8 @@ class Target(ABC):
     def value(self, stats: Array) -> Array:
         """What a leaf decides by, as a vector that can be averaged over leaves.
 
-        It is its weighted class shares, what predicting each class is worth, or its mean alone.
+        For classes it is the weighted class shares or, under costs or a cut-off, each prediction's
+        expected `worth`. For a regression it holds only the mean.
         """
 
     def rates(self, stats: Array) -> Array:
@@ -156,7 +158,7 @@ class Target(ABC):
 
     @abstractmethod
     def loss(self, stats: Array, basis: Array, unit: Array | float = 1.0) -> Array:
-        """What the rows of `stats` lose when they get the prediction of a leaf with this `basis`.
+        """The total loss of the rows in `stats`, when they are predicted from this `basis`.
 
         It is the weight that is misclassified, its cost, or the squared error in units of `unit`².
         """
@@ -297,13 +299,13 @@ class Regression(Target):
     def merge(self, stats: Array) -> Array:
         rows, weight, mean, deviation = np.moveaxis(stats, -1, 0)
         share = shares(weight)
-        # Means are taken from that of the heaviest group, which is exact where all are equal.
+        # Means are measured from the heaviest group's mean, so that equal means merge exactly.
         heaviest = weight.argmax(axis=-1, keepdims=True)
         centre = np.take_along_axis(mean, heaviest, axis=-1)
         offset = np.where(weight > 0, mean / 2 - centre / 2, 0)
         mean_offset = (share * offset).sum(axis=-1, keepdims=True)
         merged_mean = (centre / 2 + mean_offset)[..., 0] * 2
-        # Variance is that within the groups and that between them. `hypot` forms no squares.
+        # The variances within and between groups add up. `hypot` adds them without overflow.
         from_merged_mean = np.hypot(deviation / 2, offset - mean_offset)
         merged_deviation = np.hypot.reduce(np.sqrt(share) * from_merged_mean, axis=-1) * 2
         return np.stack((rows.sum(-1), weight.sum(-1), merged_mean, merged_deviation), axis=-1)
@@ -364,5 +366,5 @@ class Regression(Target):
 
 
 def _summed(counts: Array) -> Array:
-    """The sum along the last axis. That is short, which makes `sum` several times slower."""
+    """The sum along the last axis. On so short an axis, `sum` is several times slower."""
     return np.asarray(np.einsum("...c->...", counts))

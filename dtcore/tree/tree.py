@@ -43,11 +43,11 @@ class Stop(Enum):
 
 
 STOPS = (None, *Stop)
-"""The reasons by their codes in arrays. 0 is a node with a split, or a leaf not yet tried."""
+"""Each `Stop`, at its code in `Tree.stop`. 0 is a node with a split, or a leaf not yet tried."""
 STOP_CODES = {stop: code for code, stop in enumerate(STOPS)}
 
 NO_SINGLE_NODE = -1
-"""Where `Links` sends a missing value that no one branch takes whole."""
+"""The `Links.next_node` of a missing value that is shared out between branches."""
 
 
 class Links(NamedTuple):
@@ -67,7 +67,7 @@ class Links(NamedTuple):
 class Tree:
     """Each array has an element for each node. A tree never changes once it has been handed out.
 
-    Several trees, such as those of cross-validation's folds, may follow one another in it.
+    One `Tree` may hold several trees end to end, such as one for each fold of a cross-validation.
     """
 
     depth: Array
@@ -125,7 +125,7 @@ class Tree:
         )
 
     def cut(self, marked: Array, stop: Stop | None) -> "Tree":
-        """The tree in which the marked nodes are leaves. Those that had splits get this `stop`."""
+        """The tree cut back so that the marked nodes are leaves. New leaves get this `stop`."""
         is_cut = marked & ~self.is_leaf
         kept = np.flatnonzero(self.count_above(is_cut) == 0)
         tree = self.take(kept, as_leaf=is_cut[kept])
@@ -190,7 +190,7 @@ class Tree:
 
     @lazy
     def postorder(self) -> Array:
-        """Each node's place in the order that has a node after all those below it."""
+        """Each node's place in postorder, in which a node comes after all of its descendants."""
         return np.asarray(np.arange(len(self)) + self.size - 1 - self.depth)
 
     def children(self, node: int) -> list[int]:
@@ -234,7 +234,7 @@ class Tree:
 
     def count_above(self, marked: Array) -> Array:
         """How many of each node's ancestors are marked."""
-        # Those are the marked subtrees that have begun before the node, and have not yet ended.
+        # In preorder, count the marked subtrees that began before the node and have not yet ended.
         nodes = np.flatnonzero(marked)
         ending_here = np.bincount(nodes + self.size[nodes], minlength=len(self) + 1)[:-1]
         return np.asarray((marked - ending_here).cumsum() - marked)
@@ -254,9 +254,8 @@ class Tree:
     @property
     def is_grown_out(self) -> bool:
         """Whether the algorithm itself stopped at every leaf, so that none is untried or pruned."""
-        return not np.isin(
-            self.stop[self.is_leaf], (STOP_CODES[None], STOP_CODES[Stop.PRUNED])
-        ).any()
+        untried_or_pruned = STOP_CODES[None], STOP_CODES[Stop.PRUNED]
+        return not np.isin(self.stop[self.is_leaf], untried_or_pruned).any()
 
     @lazy
     def bases(self) -> Array:
@@ -282,8 +281,8 @@ class Tree:
     def links(self) -> Links:
         splits = self.splits
         nodes = np.arange(len(self))
-        # A node has two places besides its branches': one before them for MISSING, and one so
-        # that a leaf has a branch 0.
+        # In `next_node`, each node has a slot for MISSING, a slot for each branch, and one spare.
+        # The spare slot is a leaf's branch 0, which leads back to the leaf.
         next_node = nodes.repeat(splits.branches + 2)
         first = splits.start + 2 * nodes + 1
         next_node[ranges(first, splits.branches)] = self.child
@@ -336,7 +335,7 @@ class TreeBuilder:
         return np.asarray(children.start + splits.start)
 
     def build(self) -> tuple[Tree, Array]:
-        """The tree, and the place in it of each of the numbered nodes."""
+        """The tree, and each node's index in it, by the number that the builder gave the node."""
         place, depth = self._preorder()
         _, first_stats = self._stats[0]
         stats = np.empty((self._count, first_stats.shape[1]))
@@ -357,10 +356,10 @@ class TreeBuilder:
         return tree, place
 
     def _preorder(self) -> tuple[Array, Array]:
-        """Each numbered node's place in preorder, and the depth at each place.
+        """Each node's place in preorder, by its number in the builder, and the depth at each place.
 
         Subtrees are sized from the last division to the first. Then, from the first to the last,
-        each child is placed after its parent and after the subtrees of its elder siblings.
+        each child is placed after its parent and after the subtrees of its earlier siblings.
         """
         size = np.ones(self._count, np.intp)
         for nodes, splits, children in reversed(self._divisions):
@@ -371,8 +370,8 @@ class TreeBuilder:
         place[: self._roots] = starts_of(size[: self._roots])
         for nodes, splits, children in self._divisions:
             before = starts_of(size[children])
-            before_eldest = before.take(splits.start.take(splits.node))
+            before_first_sibling = before.take(splits.start.take(splits.node))
             parent_place = place.take(nodes.take(splits.node))
-            place[children] = parent_place + 1 + before - before_eldest
+            place[children] = parent_place + 1 + before - before_first_sibling
             depth[place[children]] = depth.take(parent_place) + 1
         return place, depth

@@ -26,7 +26,7 @@ def test_every_case_in_the_example_is_in_the_export():
         model = dtcore.grow(EVENLY_DIVIDED, "y", task="regression", missing=missing)
         exports += on_one_line(model.export("sql"))
     on_lines = re.findall(r"(?ms)^    CASE$.*?^    END$", sql.__doc__)
-    terms = re.findall(r"CASE WHEN .* END", sql.__doc__)
-    assert (len(on_lines), len(terms)) == (2, 3)
-    for example in on_lines + terms:
+    averages = re.findall(r"(?ms)^    CASE WHEN .*?\n\n", sql.__doc__)
+    assert (len(on_lines), len(averages)) == (2, 1)
+    for example in on_lines + averages:
         assert on_one_line(example) in exports
