@@ -54,7 +54,7 @@ def splits(
     lookahead: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """Each column's best split, or all of one `column`'s. The first is the one growing takes."""
+    """Each column's best split, or every split of one `column`. Growing would take the first."""
     conditions = where if isinstance(where, (list, tuple)) else [where]
     if column is not None:
         column = str(column)  # a DataFrame's column may be named by a number
@@ -96,7 +96,7 @@ def dataset_of(frame: Source, target: Any = None, **options: Any) -> TableDatase
 
 
 def prepared(table: Table, options: Options) -> TableDataset:
-    """Prepare a table, and warn of each note at the line where the user called the API."""
+    """The table's data set. Each note becomes a warning at the line that called the API."""
     dataset = prepare(table, options)
     warn([*table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes], stacklevel=4)
     return dataset

@@ -43,7 +43,7 @@ _METAVARS = {tuple: "A,B", int: "N", float: "X"}
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
-    """The usage line leaves out the options, which are listed below it."""
+    """A help formatter whose usage line says [options], since they are all listed below it."""
 
     def add_usage(self, usage: Any, actions: Any, groups: Any, prefix: Any = None) -> None:
         needed = [action for action in actions if action.required or not action.option_strings]
@@ -53,7 +53,7 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
-        from importlib.metadata import version  # it takes longer than all else in --help
+        from importlib.metadata import version  # a slow import, which --help is spared
 
         print(f"dtree-tui {version('dtree-tui')}")
         parser.exit()
@@ -74,18 +74,18 @@ class Parser(argparse.ArgumentParser):
 
 def add_options(
     command: argparse.ArgumentParser,
-    taken: Collection[str] = OPTIONS.keys(),
+    accepted: Collection[str] = OPTIONS.keys(),
     unlisted: Collection[str] = (),
 ) -> None:
-    """Give a command the flags of the options that it has `taken`, under their headings.
+    """Give a command a flag for each `accepted` option, under that option's heading.
 
-    Those that are `unlisted` do little there, so its help leaves them out. They are accepted so
-    that one set of options can serve all commands.
+    The `unlisted` options do little in this command, so its help leaves them out. They are still
+    accepted, so that one set of options can serve all commands.
     """
     for heading, names in _HELP_SECTIONS.items():
         group = command.add_argument_group(heading)
         for name in names.split():
-            if name not in taken:
+            if name not in accepted:
                 continue
             settings = _flag_settings(name)
             if name in unlisted:
@@ -113,7 +113,7 @@ def _flag_settings(name: str) -> dict[str, Any]:
 
 
 def given_options(parsed: argparse.Namespace) -> dict[str, Any]:
-    """The options that were typed, by their names, and as they were typed."""
+    """The options that were given on the command line, by name, with their values unchecked."""
     typed = vars(parsed).items()
     return {name: value for name, value in typed if name in OPTIONS and value is not None}
 

@@ -139,7 +139,7 @@ def first_best(scores: Array, tolerance: ArrayLike = TOLERANCE, axis: int = -1) 
 def in_threads(work: Callable[[T], R], items: Sequence[T], elements: int) -> list[R]:
     """The result of `work` on every item, side by side if there are enough `elements` to pay.
 
-    Work that is in one of these threads already stays there.
+    `elements` is the size of all the work, in array elements. A nested call starts no more threads.
     """
     is_nested = threading.current_thread().name.startswith(_THREAD_NAME)
     is_worth_it = len(items) > 1 and elements >= THREADED_FROM and not is_nested

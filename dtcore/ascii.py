@@ -8,54 +8,61 @@ from itertools import groupby
 from rich.cells import cell_len
 
 GLYPHS = "●▲─╭⏎⠒₂"
-"""A sample of what is drawn. An encoding that holds these holds the rest."""
+"""A sample of the glyphs that are drawn. An encoding that holds these holds the rest."""
 
-_PAIRS = {"≤": "<=", "≥": ">=", "≠": "!=", "∉": "!=", "→": "->", "←": "<-"}
+_TWO_CELL_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "∉": "!=", "→": "->", "←": "<-"}
 # Signs that need more cells take them from the spaces beside them. Each rule keeps the length, and
-# none lets two numbers run together.
+# none lets two numbers run together. They apply in order, so the best spelling of a sign is first.
 _RESPELLINGS = [
     (r" Σ\((\w+) − (\w+)\)²", r"sum(\1-\2)^2"),
     (r"\((\w+) − (\w+)\)²", r"(\1 -\2)^2"),
     (r"R²", "R2"),
     (r"χ²", "X2"),
-    (r"² ([−+]) ", r"^2 \1"),
-    (r"² (?![\w.])", "^2"),
-    (r"(?<=[−+=]) (\S+)²", r"\1^2"),
-    (r"\)²", ")^"),
+    (r"² ([−+]) ", r"^2 \1"),  # "a² + b" becomes "a^2 +b"
+    (r"² (?![\w.])", "^2"),  # "a²  =" becomes "a^2 ="
+    (r"(?<=[−+=]) (\S+)²", r"\1^2"),  # "+ b²" becomes "+b^2"
+    (r"\)²", ")^"),  # no space is left for the exponent, and ")2" would read as a product
     (r"←→", "<>"),
-    *((f"{sign} ", pair) for sign, pair in _PAIRS.items()),
-    *((f" {sign}", pair) for sign, pair in _PAIRS.items()),
+    *((f"{sign} ", pair) for sign, pair in _TWO_CELL_SIGNS.items()),  # "≤ 5" becomes "<=5"
+    *((f" {sign}", pair) for sign, pair in _TWO_CELL_SIGNS.items()),
     (r"⏎    (?= )", "Enter"),
     (r"…  (?= )", "..."),
-    (r"(?<=[^\s·]) · (?=[^\s·])", " | "),
-    (r"(?<=[0-9a-z)])·(?=[0-9a-z(])", "*"),
+    (r"(?<=[^\s·]) · (?=[^\s·])", " | "),  # a separator, as in "iris · 150 rows"
+    (r"(?<=[0-9a-z)])·(?=[0-9a-z(])", "*"),  # a product, as in "6/12·0.28"
     (r"(?<![\u0370-\u03ff])Σ(?![\u0370-\u03ff])", "S"),  # not in a Greek word
     ("🔎", "> "),
 ]
 _RULES = [(re.compile(pattern), spelling) for pattern, spelling in _RESPELLINGS]
 
-# The classes' symbols differ from each other, from the capitals that later classes have, and from
-# the letters that could be read as digits.
-_CLASSES = "●▲■◆▼★○△□◇▽☆♠♣♥♦◐◑◒◓", "@^x*v&candykpfhmrtuw"
-_SIGNS = "−–—‘’“”·•…⋮⋯×÷∈≈≤≥≠∞‹›«»✓✔✗✘✎⏎◉", "---''\"\".*~:~x/=~????<><>++XXe<Q"
-_SCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2
-_BLOCKS = "█░▒▓▏▎▍▁▂▃▄▅▀▔▕", '#:+%|||__--="-|'
-_BY_HAND = {
-    glyph: plain
-    for glyphs, plains in (_CLASSES, _SIGNS, _SCRIPTS, _BLOCKS)
-    for glyph, plain in zip(glyphs, plains, strict=True)
-}
+_SMALL_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉"
+_STAND_INS = {
+    # The symbols of the target's classes. Their stand-ins differ from each other, from the capitals
+    # that later classes have, and from the letters that could be read as digits.
+    "●": "@", "▲": "^", "■": "x", "◆": "*", "▼": "v", "★": "&", "○": "c", "△": "a", "□": "n",
+    "◇": "d", "▽": "y", "☆": "k", "♠": "p", "♣": "f", "♥": "h", "♦": "m", "◐": "r", "◑": "t",
+    "◒": "u", "◓": "w",
+    # Punctuation, operators and marks
+    "−": "-", "–": "-", "—": "-", "‘": "'", "’": "'", "“": '"', "”": '"', "·": ".", "•": "*",
+    "…": "~", "⋮": ":", "⋯": "~", "×": "x", "÷": "/", "∈": "=", "≈": "~", "≤": "?", "≥": "?",
+    "≠": "?", "∞": "?", "‹": "<", "›": ">", "«": "<", "»": ">", "✓": "+", "✔": "+", "✗": "X",
+    "✘": "X", "✎": "e", "⏎": "<", "◉": "Q",
+    # Blocks
+    "█": "#", "░": ":", "▒": "+", "▓": "%", "▏": "|", "▎": "|", "▍": "|", "▁": "_", "▂": "_",
+    "▃": "-", "▄": "-", "▅": "=", "▀": '"', "▔": "-", "▕": "|",
+    **{digit: str(unicodedata.digit(digit)) for digit in _SMALL_DIGITS},
+}  # fmt: skip
 _DIRECTIONS = {"LEFT": "<", "RIGHT": ">", "UP": "^", "DOWN": "v"}
 
-# Arrows, operators, keys, boxes, blocks, shapes, symbols and braille. With U+FE0F they are emoji.
-_DRAWN = re.compile(f"[\u2190-\u23ff\u2500-\u2bff{''.join(_BY_HAND)}](?!\ufe0f)")
-# A small digit in a number stays, since its stand-in would turn 10³ into 103.
-_DRAWN = re.compile(f"(?!(?<=[0-9⁻{_SCRIPTS[0]}])[{_SCRIPTS[0]}]){_DRAWN.pattern}")
+_DRAWN = re.compile(
+    f"(?!(?<=[0-9⁻{_SMALL_DIGITS}])[{_SMALL_DIGITS}])"  # not the ³ of 10³, which would read as 103
+    f"[\u2190-\u23ff\u2500-\u2bff{''.join(_STAND_INS)}]"  # arrows, operators, keys, boxes, shapes
+    "(?!\ufe0f)"  # not an emoji
+)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def to_ascii(text: str, encoding: str = "utf-8") -> str:
-    """The text with ASCII for all that is drawn, and each line as many cells wide as it was.
+    """The text with every drawn glyph replaced by ASCII. Each line keeps its width in cells.
 
     Other characters, such as the letters of a table's own words, stay if the encoding holds them.
     """
@@ -88,9 +95,9 @@ def _encodable(word: str, encoding: str) -> str:
 
 @cache
 def _stand_in(glyph: str) -> str:
-    """The ASCII character for a glyph. One that is not listed goes by its name in Unicode."""
-    if glyph in _BY_HAND:
-        return _BY_HAND[glyph]
+    """The ASCII character for a glyph. An unlisted glyph is judged by its name in Unicode."""
+    if glyph in _STAND_INS:
+        return _STAND_INS[glyph]
     if cell_len(glyph) != 1:
         return glyph
     name = unicodedata.name(glyph, "")

@@ -31,13 +31,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
-    """A signal that would kill us raises instead, which cancels a query and removes a draft."""
+    """Turn SIGHUP and SIGTERM into `SystemExit`, if they would otherwise kill the process.
+
+    The exception unwinds the stack, which cancels a running query and removes a half-written file.
+    """
     fatal = []
     if threading.current_thread() is threading.main_thread():  # no other may handle signals
         fatal = [number for number in _ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
 
     def unwind(received: int, frame: object) -> None:
-        for number in fatal:  # a second one would cut the cancelling short
+        for number in fatal:  # a second signal would cut the cancelling short
             signal.signal(number, signal.SIG_IGN)
         raise SystemExit(128 + received)
 

@@ -181,7 +181,7 @@ def _summary_lines(model: ModelState, scores: dict[str, Score]) -> Iterator[str]
 
 
 def _measures_in_words(score: Score) -> tuple[str, list[str]]:
-    """A score's main measure, and a list of any baseline and the other measures."""
+    """A score's main measure in words, and the phrases after it: any baseline, then the rest."""
     if not isinstance(score, ClassScore):
         return score.headline("r2"), [f"RMSE {score.value('rmse')}, MAE {score.value('mae')}"]
     auc = [score.headline("auc")] if "auc" in score.figures else []
@@ -216,7 +216,10 @@ def run_predict(arguments: Namespace) -> None:
 
 
 def _input_columns(raw: Raw, reserved: list[str]) -> tuple[dict[str, pd.Series], list[str]]:
-    """The input's columns as they were written, and a note on each that had a reserved name."""
+    """The input's columns as they were written, and a note on each one that had to be renamed.
+
+    A column is renamed if its name is `reserved` for a column that `predict` adds.
+    """
     free_names = unique_names([*reserved, *raw.names])[len(reserved) :]
     headings = raw.source_names.copy()
     notes = []
@@ -372,7 +375,7 @@ def _print_notes(notes: Iterable[str]) -> None:
 
 
 def print_json(report: Any) -> None:
-    """Print a report. JSON has no infinity, so a variance beyond 64 bits, say, becomes null."""
+    """Print a report. JSON has no infinity, so a figure that overflowed becomes null."""
     document = simplejson.dumps(
         report, ensure_ascii=False, indent=2, ignore_nan=True, namedtuple_as_object=False
     )
@@ -381,7 +384,10 @@ def print_json(report: Any) -> None:
 
 @contextmanager
 def _open_output(arguments: Namespace, *inputs: Input) -> Iterator[TextIO]:
-    """Open standard output, or the file of -o unless that is the tree's or another input."""
+    """Open the file of -o, or else standard output. The tree's file and `inputs` are refused.
+
+    Text for a terminal is collected first, so that its control characters can be spelled out.
+    """
     destination: AbstractContextManager[TextIO] = nullcontext(sys.stdout)
     if arguments.output not in _STANDARD_OUTPUT:
         destination = writing(arguments.output, [expanded(arguments.tree), *inputs])

@@ -11,7 +11,7 @@ from dtcore.passwords import with_addresses_cleared
 class DtreeError(ValueError):
     """Bad input or an impossible request. The message names the cause and the way out.
 
-    It may quote what was typed, and so never holds the password in a database's address.
+    A message may quote what was typed, so passwords are taken out of any address in it.
     """
 
     def __init__(self, message: str) -> None:
@@ -49,7 +49,7 @@ def warn(notes: Iterable[str], stacklevel: int) -> None:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> DtreeError:
-    """The error for a name that does not exist, with the nearest one that does."""
+    """The error for an unknown name. It suggests the nearest known name, or else lists them."""
     names = list(known)
     folded = {other.casefold(): other for other in names}
     if nearest := get_close_matches(name.casefold(), folded, n=1, cutoff=0.5):

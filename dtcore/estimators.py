@@ -29,7 +29,10 @@ except ImportError as error:
 
 
 class _Tree(BaseEstimator):  # type: ignore[misc]
-    """Parameters that scikit-learn's trees have keep their names. `None` is the algorithm's own."""
+    """What the classifier and the regressor share.
+
+    Parameters have scikit-learn's names where it has them. `None` means the algorithm's default.
+    """
 
     def __init__(
         self,
@@ -88,7 +91,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return pd.DataFrame(cells).infer_objects()
 
     def _seed(self) -> int:
-        """A generator gives another seed at each fit. With none, every fit is the same."""
+        """The seed from `random_state`. A generator gives a new seed each time; None does not."""
         if self.random_state is None:
             return DEFAULTS.seed
         if isinstance(self.random_state, Integral):
@@ -96,7 +99,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        """Columns go by position here, as everywhere in scikit-learn."""
+        """The training `X` as a DataFrame, with scikit-learn's feature names or else numbers."""
         frame = pd.DataFrame(self._checked(X, reset=True))
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
         return frame.set_axis([str(name) for name in names], axis=1)
@@ -118,7 +121,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             frame.insert(frame.shape[1], "sample_weight", weight, allow_duplicates=True)
         table = load_table(frame, Options()).finished
 
-        # Reading renames a column whose name a feature has, so these are found by their places.
+        # Reading renames the target or the weights if a feature has that name, so go by position.
         width = self.n_features_in_
         settings["target"] = table.names[width]
         settings["weight"] = None if weight is None else table.names[width + 1]
@@ -162,7 +165,10 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         return state_of(self.model_)
 
     def _new_rows(self, X: Any) -> NewRows:
-        """Missing values and unseen categories are routine here, and give no warning."""
+        """The rows to predict, with columns matched by position as everywhere in scikit-learn.
+
+        Missing values and unseen categories are routine here, and give no warning.
+        """
         reader = self._state.reader
         X = self._checked(X, reset=False)
         if reader.is_plain_array(X):
@@ -183,7 +189,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
 
 
 def _with_class_weights(class_weight: Any, y: Array, weight: Array | None) -> Array | None:
-    """Row weights as scikit-learn makes them. It balances by counts of rows."""
+    """Row weights times class weights. As in scikit-learn, `balanced` goes by counts of rows."""
     if class_weight is None:
         return weight
     labels, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -202,9 +208,9 @@ def _with_class_weights(class_weight: Any, y: Array, weight: Array | None) -> Ar
 
 
 def _left_out(columns: tuple[Column, ...], options: Options) -> dict[str, str]:
-    """Why some columns are not used, by their names. One column at least is kept.
+    """The reason for leaving out each unusable column, by name. At least one column is kept.
 
-    Numbers are features whatever their names. Only text is checked for identifiers.
+    Only a column of text can be left out as an identifier. Numbers are kept whatever their name.
     """
     problems: dict[str, str] = {}
     identifiers: dict[str, str] = {}

@@ -13,7 +13,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import FORMATS
 
 Input = Path | os.stat_result | None
-"""A file that was read, by its path or, for standard input, by its identity."""
+"""A file that was read, as its path or, for standard input, as its `os.fstat`."""
 
 Stamp = tuple[int, int, int]
 """A file's inode, size and time of modification, which change whenever it is written."""
@@ -24,12 +24,12 @@ _OTHER_ENDINGS = {
     ".xlsx", ".xls", ".ods", ".docx", ".pptx", ".pdf", ".html", ".htm", ".gz", ".zip",
     ".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".eps",
 }  # fmt: skip
-_TELLING_ENDINGS = (_EXPORT_ENDINGS | _OTHER_ENDINGS) - {".txt", ".md"}
+_SPECIFIC_ENDINGS = (_EXPORT_ENDINGS | _OTHER_ENDINGS) - {".txt", ".md"}
 """The endings that promise one kind of file. Any text may go into a .txt or a .md."""
 
 
 def expanded(path: str | Path) -> Path:
-    """The path with ~ spelled out. It need not exist, but the system must be able to look."""
+    """The path with ~ expanded. It need not exist, but a path that cannot be checked is refused."""
     try:
         path = Path(path).expanduser()
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -49,17 +49,17 @@ def stamp_of(path: str | Path) -> Stamp | None:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def check_ending(path: str | Path, fitting: Sequence[str], content: str) -> None:
-    """Refuse a name that promises another kind of file than those with a `fitting` ending."""
+def check_ending(path: str | Path, allowed: Sequence[str], content: str) -> None:
+    """Refuse an ending that promises another kind of file, such as tree.csv for a saved tree."""
     ending = Path(path).suffix.lower()
-    if ending in _TELLING_ENDINGS and ending not in fitting:
+    if ending in _SPECIFIC_ENDINGS and ending not in allowed:
         raise DtreeError(
-            f"This writes {content}, and not a {ending} file. End {path} in {fitting[0]}."
+            f"This writes {content}, and not a {ending} file. End {path} in {allowed[0]}."
         )
 
 
 def refuse_pickle(start: bytes) -> None:
-    """Refuse a file that starts with these bytes, if they are those of a pickle."""
+    """Refuse a file whose first bytes show that it is a pickle."""
     if re.match(rb"\x80[\x02-\x05]", start):
         raise DtreeError(
             "This is a pickle, which could run code, and is never loaded. To open a fitted model, "
@@ -68,7 +68,7 @@ def refuse_pickle(start: bytes) -> None:
 
 
 def check_destination(path: str | Path, inputs: Iterable[Input] = ()) -> Path:
-    """The path, unless writing there would fail or destroy one of the inputs."""
+    """The expanded path. It is refused if writing there would fail or destroy an input."""
     path = expanded(path)
     if path.is_dir():
         raise DtreeError(f"{path} is a folder. Name a file in it.")
@@ -82,7 +82,7 @@ def check_destination(path: str | Path, inputs: Iterable[Input] = ()) -> Path:
 
 
 def _is_same(path: Path, other: Input | int) -> bool:
-    """Whether the path names another file, which may also be given by its descriptor."""
+    """Whether `path` and `other` are the same file. `other` may also be a file descriptor."""
     if other is None:
         return False
     try:
@@ -94,12 +94,12 @@ def _is_same(path: Path, other: Input | int) -> bool:
 
 
 def _stream_descriptor(path: Path) -> int | None:
-    """A descriptor to append to, if the path is a stream or device and no file to replace."""
+    """A descriptor to append to if the path is a stream or a device, or None for a plain file."""
     for descriptor in (1, 2):
         if _is_same(path, descriptor):  # as in -o /dev/stdout >> log
             return os.dup(descriptor)
-    is_open = re.fullmatch(r"/(?:dev|proc/\w+)/fd/\d+", path.as_posix())
-    if is_open or (path.exists() and not path.is_file()):
+    names_descriptor = re.fullmatch(r"/(?:dev|proc/\w+)/fd/\d+", path.as_posix())
+    if names_descriptor or (path.exists() and not path.is_file()):
         return os.open(path, os.O_WRONLY | os.O_APPEND)
     return None
 

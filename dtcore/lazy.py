@@ -10,7 +10,7 @@ class lazy(Generic[T]):
     """`functools.cached_property` without the lock that, in Python 3.11, all instances share.
 
     That lock is slow, and makes threads wait for each other. Here two threads may both work a
-    value out, and then both get the first.
+    value out, and then both get the value that was stored first.
     """
 
     def __init__(self, work: Callable[[Any], T]) -> None:

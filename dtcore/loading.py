@@ -1,8 +1,11 @@
 """Getting rows from any source, be it a file, a DataFrame or a database.
 
 Rows to grow a tree on come through `load_table` and then `prepare`. Rows for a tree to predict, or
-to be evaluated on, come through a `NewReader`. This is where it is chosen whether the rows are
-fetched into memory or stay in their database, and so which implementation of each step they meet.
+to be evaluated on, come through a `NewReader`. Each step has one implementation for rows in memory
+and one for rows that stay in their database, and this module chooses between the two.
+
+A file's *layout* is what was found out in reading it, such as its encoding, separator and header.
+An *engine* is the connection to a database, or to DuckDB where a file is queried.
 """
 
 from collections.abc import Mapping, Sequence
@@ -89,7 +92,7 @@ def load_as_trained(
 ) -> tuple[Table, dict[int, Field]]:
     """Read a source into columns that have the kinds and spellings of a saved tree's.
 
-    Return the table, and the tree's field for each of its columns that has one.
+    Return the table, and the tree's fields by their positions in that table.
     """
     needed = [schema.fields[index] for index in (*schema.features, schema.target_column)]
     origin, raw = _read_as_trained(source, options, schema.origin.layout, needed=needed)
@@ -99,7 +102,7 @@ def load_as_trained(
 
 
 def prepare(table: Table, options: Options, by_position: bool = False) -> TableDataset:
-    """Give a table's columns and rows their roles. The rows are chosen from all that were read."""
+    """Give a table's columns and rows their roles. Filters always start from the whole table."""
     if isinstance(table, RemoteTable):
         return prepare_in_database(table, options)
     return prepare_in_memory(table, options, by_position)
@@ -121,7 +124,7 @@ class NewReader:
     schema: Schema
     tree: Tree
     _array_positions: dict[int, list[int]] = field(default_factory=dict, init=False)
-    """By an array's width, where the columns that the tree uses were found in it."""
+    """A cache of the positions of the tree's columns in a plain array, by the array's width."""
 
     def rows(self, source: Any, options: Options) -> tuple[NewRows, list[str]]:
         """Read rows to predict. Return them with the notes on them."""
@@ -154,10 +157,10 @@ class NewReader:
         return origin, read_sample(reader, self.tree.columns_used, meanings)
 
     def read(self, source: Source, options: Options, to_predict: bool = True) -> tuple[Origin, Raw]:
-        """Read a source's cells. If they are `to_predict`, every row is fetched and kept."""
+        """Read a source's cells. With `to_predict`, every row is fetched into memory and kept."""
         schema = self.schema
         options = with_training_options(schema, options)
-        if schema.origin.derive:
+        if schema.origin.derive:  # an imported pipeline's steps add columns
             source = schema.origin.derive(source)
         origin, raw = _read_as_trained(
             source,
@@ -176,7 +179,7 @@ class NewReader:
         return read_new_rows(raw, self.schema, self.tree.columns_used, options)
 
     def is_plain_array(self, source: object) -> bool:
-        """Whether it has nothing to read or to note: numbers, and none of them missing."""
+        """Whether a source can skip reading: a 2-D array of numbers with none missing."""
         if not (type(source) is np.ndarray and source.ndim == 2 and self._takes_plain_numbers):
             return False
         return source.dtype.kind == "i" or (source.dtype == float and not np.isnan(source).any())
@@ -214,7 +217,7 @@ class NewReader:
 
 
 def repeatable(source: Source) -> Source:
-    """A pipe's bytes, since it can be read only once, or any other source as it is."""
+    """The source in a form that can be read twice. A pipe becomes its bytes; the rest stay."""
     if is_address(source) or not (isinstance(source, (str, Path)) and expanded(source).is_fifo()):
         return source
     with expanded(source).open("rb") as stream:
@@ -243,7 +246,7 @@ def _read_any(
 def _read_by_engine(
     source: Source, options: Options, to_predict: bool, trained: TrainedReading | None
 ) -> tuple[Origin, Raw]:
-    """An engine reads databases and Parquet. Any other file we read first, and hand to DuckDB."""
+    """Read a database or Parquet by its engine. Any other file is read here and given to DuckDB."""
     if options.table and not has_tables(source):
         name = origin_of(source).name if isinstance(source, Source) else "This"
         raise DtreeError(f"{name} is no database, so it has no --table. A --query calls it data.")
@@ -264,14 +267,19 @@ def _read_as_trained(
 ) -> tuple[Origin, Raw]:
     """Read a source for a tree whose data had this layout.
 
-    The source's own layout is tried first. If that lacks a `needed` column, parts of training's are
-    tried, and if none will do, the first result stands. Columns get the `--names` of training,
-    of which the last may be absent if it is the `optional_target`.
+    The source is first read with its own layout. If a `needed` column is then absent, training's
+    header, separator and sheet are tried. If nothing helps, the first result or error stands.
+    Columns get training's `--names`. The last may be absent if it is the `optional_target`.
     """
     if _needs_engine(source, options):
-        of_file = replace(options, query=None, in_database=False)
+        file_options = replace(options, query=None, in_database=False)
         read_file = partial(
-            _read_as_trained, source, of_file, layout, needed=(), optional_target=optional_target
+            _read_as_trained,
+            source,
+            file_options,
+            layout,
+            needed=(),
+            optional_target=optional_target,
         )
         trained = TrainedReading(needed, layout, read_file)
         return _read_by_engine(source, options, to_predict, trained)
@@ -294,7 +302,7 @@ def _read_as_trained(
             return origin, raw
         results.append((origin, raw))
         if names and not changes and raw.layout.get("header", "none") != "none":
-            break  # its header is not to become a row
+            break  # the file has a header, which a retry must not read as a row
     if isinstance(results[0], DtreeError):
         raise results[0]
     return results[0]
@@ -307,7 +315,7 @@ def _can_read_twice(source: Source) -> bool:
 
 
 def _other_layouts(layout: Mapping[str, str], has_names: bool) -> list[dict[str, Any]]:
-    """The options to try in turn, for a file that may have been meant to have this layout."""
+    """The options to try in turn, each of which imposes a part of training's layout on a file."""
     header = 0 if layout.get("header") == "none" else 1
     layouts: list[dict[str, Any]] = [{"header": header}]
     if has_names:
@@ -320,9 +328,10 @@ def _other_layouts(layout: Mapping[str, str], has_names: bool) -> list[dict[str,
 
 @dataclass(frozen=True)
 class _TrainedNames:
-    """The names that a tree's columns were given, and the header that they replaced, if any.
+    """The `--names` that a tree was grown with, and the header that they `replaced`, if any.
 
-    Other data may have either as its header, in any order, or have its columns in training's order.
+    New data may have either list as its header, in any order. With no header, its columns must be
+    in training's order.
     """
 
     names: list[str]
@@ -333,7 +342,7 @@ class _TrainedNames:
     def of(
         cls, layout: Mapping[str, str], options: Options, optional_target: str | None
     ) -> "_TrainedNames | None":
-        """The names in a layout, or None if it has none or the options give others."""
+        """The names that a layout records, or None if it has none or the options give others."""
         names = comma_separated(layout.get(GIVEN_NAMES, ""))
         given_now = [name.strip() for name in options.names]
         if not names or (given_now and given_now != names):
@@ -344,7 +353,7 @@ class _TrainedNames:
         self, source: Source, options: Options, to_predict: bool, usual_encoding: str | None
     ) -> tuple[Origin, Raw]:
         """Read a source that needs no engine, and give its columns the names."""
-        hinted = replace(options, names=(*self.names, *self.replaced))  # to tell a header by
+        hinted = replace(options, names=(*self.names, *self.replaced))  # to recognise a header
         origin, raw = read_unnamed(source, hinted, to_predict, usual_encoding)
         # A saved tree's --header was given for the file that it was grown on, and may not fit.
         has_saved_header = options.names and options.header is not None
@@ -352,29 +361,33 @@ class _TrainedNames:
             hinted = replace(hinted, header=None)
             origin, raw = read_unnamed(source, hinted, to_predict, usual_encoding)
         with while_reading(origin):
-            raw = self._named(raw, is_given=bool(options.names))
+            raw = self._named(raw, names_in_options=bool(options.names))
         return replace(origin, layout=raw.layout), raw
 
     def _has_its_header_right(self, raw: Raw) -> bool:
-        """Whether known names are the header or, with no header, are not the first row."""
+        """Whether the header holds known names or, if there is none, the first row does not."""
         if any(raw.header):
-            return self._are_names(raw.names)
+            return self._are_known_names(raw.names)
         first_row = [as_text(cell) for cells in raw.columns for cell in cells.iloc[:1]]
-        return not self._are_names(first_row)
+        return not self._are_known_names(first_row)
 
-    def _are_names(self, words: Sequence[str]) -> bool:
+    def _are_known_names(self, words: Sequence[str]) -> bool:
         return any(
             _count_among(words, known) == len(words) for known in (self.names, self.replaced)
         )
 
-    def _named(self, raw: Raw, is_given: bool) -> Raw:
-        """Give the columns their names. Only if --names `is_given` do they replace a new header."""
+    def _named(self, raw: Raw, names_in_options: bool) -> Raw:
+        """Give the columns training's names, by position or by translating the replaced header.
+
+        A header of unknown names stays, unless the options hold `--names` (`names_in_options`).
+        """
         is_numbered = raw.header == [str(number) for number in range(len(raw.header))]
         if is_numbered or not any(raw.header):
             return self._by_position(raw)
         among_names = _count_among(raw.names, self.names)
         among_replaced = _count_among(raw.names, self.replaced)
-        if raw.names == self.replaced or (is_given and not among_names and not among_replaced):
+        is_unknown = not among_names and not among_replaced
+        if raw.names == self.replaced or (names_in_options and is_unknown):
             return with_names(raw, self.names)
 
         header = [*raw.header]
@@ -398,7 +411,7 @@ class _TrainedNames:
         return self._with_header(raw, names)
 
     def _with_header(self, raw: Raw, header: list[str]) -> Raw:
-        """The layout keeps the names, for a tree that is saved again with this data."""
+        """Set the header, and record the names in the layout in case the tree is saved again."""
         record = {GIVEN_NAMES: comma_line(self.names), REPLACED_NAMES: comma_line(self.replaced)}
         return replace(raw, header=header, layout=raw.layout | record)
 
@@ -408,7 +421,7 @@ def _count_among(names: Sequence[str], known: Sequence[str]) -> int:
     return sum(index.look_up(name) is not None for name in names)
 
 
-# Features and their target that are given apart, as `X` and `y` are in scikit-learn
+# Features and a target that are given separately, as `X` and `y` are in scikit-learn
 
 
 def features_frame(X: Any) -> pd.DataFrame:
@@ -421,7 +434,7 @@ def features_frame(X: Any) -> pd.DataFrame:
 
 
 def target_cells(y: Any, features: pd.DataFrame) -> Cells:
-    """The target, row by row in the features' order, under its own name or else as `y`."""
+    """The target as one column as long as the features. It keeps its name, or is called `y`."""
     if hasattr(y, "columns"):
         frame = as_frame(y)
     elif hasattr(y, "to_frame"):
@@ -440,7 +453,7 @@ def target_cells(y: Any, features: pd.DataFrame) -> Cells:
 
 
 def check_row_order(X: Any, y: Any) -> None:
-    """Refuse rows that pair up in one way by their places, and in another by their labels."""
+    """Refuse an `X` and a `y` whose indexes hold the same labels in different orders."""
     x_labels = getattr(X, "index", None)
     y_labels = getattr(y, "index", None)
     if not (isinstance(x_labels, pd.Index) and isinstance(y_labels, pd.Index)):
@@ -455,9 +468,10 @@ def check_row_order(X: Any, y: Any) -> None:
 
 
 def joined_table(features: pd.DataFrame, added: Sequence[Cells], options: Options) -> Table:
-    """The features, and then the added columns, which give way if their names are taken.
+    """One table of the features and then the `added` columns, which are renamed if names clash.
 
-    An array's columns are called x0, x1 and so on. Other arrays still find them by their numbers.
+    An array's columns are called x0, x1 and so on. Each keeps its number as its `Field.source`,
+    so that it is found again in an array of new rows.
     """
     width = features.shape[1]
     is_numbered = features.columns.equals(pd.RangeIndex(width)) and not options.names

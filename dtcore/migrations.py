@@ -9,14 +9,15 @@ from typing import Any
 
 from dtcore.read import USUAL_FIRST_YEAR, only_missing_word
 
-# Only `from_sklearn` gave all of these in version 1, to a tree on a DataFrame.
+# Version 1 did not mark imported trees. They are known by having all these options, and no file.
 _IMPORT_OPTIONS = {"criterion", "features", "min_samples_leaf", "min_samples_split"}
 
 
 def _from_version_1(saved: dict[str, Any]) -> None:
     """Keep drawing the holdout, and reading the cells, as version 1 did."""
     options = saved["options"]
-    if saved["holdout_seen"] == "growing":  # The tree may have seen those rows, so they score none.
+    if saved["holdout_seen"] == "growing":
+        # The tree may have been grown on the holdout's rows, so the holdout is dropped.
         saved["holdout_seen"] = None
         saved["data"]["fingerprint"] = None
         options.pop("holdout", None)
@@ -50,7 +51,7 @@ def _from_version_2(saved: dict[str, Any]) -> None:
 
 
 def _from_version_3(saved: dict[str, Any]) -> None:
-    """Version 4 only adds a key that a column may lack, and a word for `holdout_seen`."""
+    """Version 4 only adds a column's optional `short_cuts`, and `depth` in `holdout_seen`."""
 
 
 def _from_version_4(saved: dict[str, Any]) -> None:
@@ -58,7 +59,7 @@ def _from_version_4(saved: dict[str, Any]) -> None:
 
 
 def _from_version_5(saved: dict[str, Any]) -> None:
-    """Where a new default would have given another tree, the options ask for the old one."""
+    """Version 6 changes some defaults. An older tree gets options that keep the old behaviour."""
     saved["holdout_seen"] = bool(saved["holdout_seen"])  # It was a list of reasons.
     options = saved["options"]
     if options.get("prune") == "cost-complexity":
@@ -78,4 +79,4 @@ MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [
     _from_version_4,
     _from_version_5,
 ]
-"""The first takes a file from version 1 to version 2."""
+"""The first migration takes a file from version 1 to version 2."""

@@ -37,7 +37,7 @@ class Model:
 
     @property
     def nodes(self) -> int:
-        """The number of nodes, the leaves among them."""
+        """The number of nodes, including the leaves."""
         return self._state.nodes
 
     @property
@@ -68,11 +68,14 @@ class Model:
         return probabilities
 
     def apply(self, frame: Source, **reading: Any) -> Array:
-        """Each row's leaf, counted from 1 in reading order; the one it is most in, if several."""
+        """Each row's leaf, counted from 1 in reading order.
+
+        A row that is shared out between leaves gets the leaf with its largest share.
+        """
         return self._state.leaf_numbers(self._rows(frame, reading))
 
     def _rows(self, frame: Source, reading: dict[str, Any]) -> NewRows:
-        rows, notes = self._state.reader.rows(frame, _for_reading(reading, "Predicting"))
+        rows, notes = self._state.reader.rows(frame, _reading_options(reading, "Predicting"))
         warn(notes, stacklevel=3)
         return rows
 
@@ -82,7 +85,7 @@ class Model:
         The row is a dict, a Series, or a table or an array of one row.
         """
         state = self._state
-        options = _for_reading(reading, "Explaining")
+        options = _reading_options(reading, "Explaining")
         row = as_one_row(row)
         _, raw = state.reader.read(row, options)
         count = len(raw.columns[0])
@@ -96,11 +99,12 @@ class Model:
         return explanation(state, raw, rows, row=0, name="The row", derived=derived)
 
     def evaluate(self, table: Source, /, label: Meanings = (), **reading: Any) -> Evaluation:
-        """The tree, unchanged, on other rows: then and now at every node, the scores and PSI.
+        """Check the tree, unchanged, on other rows.
 
-        `label` gives the class that a label of these rows means, as in {'yes.': 'yes'}.
+        The result has the scores, each node's old and new figures, and the population stability
+        index. `label` maps a label of these rows to its class, as in {'yes.': 'yes'}.
         """
-        options = _for_reading(reading, "Evaluating")
+        options = _reading_options(reading, "Evaluating")
         evaluation = Evaluation(self._state.compare(table, options, label))
         warn(evaluation["notes"], stacklevel=2)
         return evaluation
@@ -113,7 +117,7 @@ class Model:
         """The same splits, with other names for leaves, or another way to choose their classes.
 
         `name` has the names by the leaves' numbers. The other arguments are `positive`, `cost` and
-        `cutoff`. Either of the first two takes an earlier cut-off away. No row is read.
+        `cutoff`. A new `positive` or `cost` takes an earlier cut-off away. No row is read.
         """
         return type(self)(self._state.relabel(name, **deciding))
 
@@ -135,6 +139,7 @@ class Model:
         `table`, `columns`, `lower_case`, `leaf`, `proba` and `dialect` are for SQL. `width` and
         `ascii` are for the diagram.
         """
+        # `columns` is checked as `features` is, so it may be a list or text with commas.
         checked = Options().changed({"max_depth": max_depth, "features": columns})
         sql_table = SqlTable(
             name=table and str(table),
@@ -179,7 +184,7 @@ def state_of(model: Model) -> ModelState:
     return model._state
 
 
-def _for_reading(reading: dict[str, Any], doing: str) -> Options:
+def _reading_options(reading: dict[str, Any], doing: str) -> Options:
     options = DEFAULTS.changed(reading)
     if other := [name for name in reading if name not in OF_READING]:
         raise DtreeError(f"{doing} takes only options for reading, and not {other[0]}.")
@@ -189,7 +194,7 @@ def _for_reading(reading: dict[str, Any], doing: str) -> Options:
 def _through_pipeline(
     state: ModelState, row: pd.DataFrame, options: Options, values: RowValues
 ) -> RowValues:
-    """A row with some values set, and then sent through an imported pipeline's steps."""
+    """The values that the tree sees after some of a row's are changed and its pipeline is run."""
     row = row.copy()
     labels = {str(label): label for label in row.columns}
     for column, value in values.items():

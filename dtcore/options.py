@@ -46,14 +46,14 @@ HANDOUTS = "solution", "solution-html", "exercise", "exercise-html"
 def _option(group: str, about: str, kind: type = str, default: Any = None, **more: Any) -> Any:
     """Declare a field of `Options`, with its description as the field's metadata.
 
-    `kind` is the type of its value. A `tuple` is typed with commas, and a `list` by repeating the
-    flag. `more` may hold these:
+    `kind` is the type of its value. A `tuple` is written with commas, and a `list` by repeating the
+    flag. Both are stored as tuples. `more` may hold these:
 
     - `choices`: the only values that it takes.
     - `least`: the smallest number that it takes.
     - `metavar`: what stands for its value in the help.
     - `unset`: what applies if it is not given, for the help.
-    - `joint`: what joins the parts of a dict's key when that is typed, if not a comma.
+    - `key_separator`: what joins a tuple key in a dict, so that {("a", "b"): 5} becomes a:b=5.
     """
     return field(default=default, metadata={"group": group, "help": about, "kind": kind, **more})
 
@@ -171,7 +171,7 @@ class Options:
         list,
         (),
         metavar="CLASS=X",
-        joint=":",
+        key_separator=":",
     )
     cutoff: float | None = _option(
         DECIDING, "of two classes, predict the positive from this rate up", float, least=0
@@ -230,7 +230,7 @@ class Options:
         return Options(**{**vars(self), **changes})
 
     def reads_like(self, other: "Options") -> bool:
-        """Whether both would read a source into the same table."""
+        """Whether two sets of options would read a source into the same table."""
         names = (*OF_READING, "categorical", "numeric", "dates", "ordinal")
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
@@ -300,16 +300,17 @@ def _checked_repeatable(name: str, value: Any, about: Mapping[str, Any]) -> tupl
     if isinstance(value, str):
         return (value,)
     if isinstance(value, Mapping):
-        joint = about.get("joint", ",")
-        return tuple(f"{_joined(key, joint)}={_joined(item, ',')}" for key, item in value.items())
+        separator = about.get("key_separator", ",")
+        pairs = value.items()
+        return tuple(f"{_joined(key, separator)}={_joined(item, ',')}" for key, item in pairs)
     if not isinstance(value, Iterable):
         raise DtreeError(f"{name} is written as {about['metavar']}, not {value!r}.")
     return tuple(typed for typed in map(str, value) if typed)
 
 
-def _joined(parts: Any, joint: str) -> str:
+def _joined(parts: Any, separator: str) -> str:
     if isinstance(parts, Iterable) and not isinstance(parts, str):
-        return joint.join(map(str, parts))
+        return separator.join(map(str, parts))
     return str(parts)
 
 

@@ -12,20 +12,25 @@ from urllib.parse import quote, urlencode
 _SECRET = r"[\w-]*(?:pas+w|pwd|token|secret|authorization|[_-]key)[\w-]*"
 _SECRET_KEYWORD = r"(?:ssl)?password|pwd|scram_\w+_key|oauth_client_secret"
 _SCHEME = r"[^/@]*(?::/|//)/*(?!/)"
-_SPARK_PORT = r"\d+/;"
-# The places where a secret may stand: user:password@, ?password=, ;token= and password=.
+_SPARK_PORT = r"\d+/;"  # in sc://host:15002/;user=a@b, the colon starts no password
+# These four are the places where a secret may stand: user:password@, ?password=, ;token= and
+# password=. `_IN_FRONT` captures the scheme, if there is one, and the user.
 _IN_FRONT = re.compile(rf"(?s)^({_SCHEME}|(?!{_SCHEME}))([^:/?]*):(?!{_SPARK_PORT}).*@")
 _AS_SETTING = re.compile(rf"(?i)[?&]{_SECRET}=")
 _AS_SPARK_SETTING = re.compile(rf"(?i);{_SECRET}=[^;]*")
 _AS_KEYWORD = re.compile(rf"(?i)(?<![?&;\w])({_SECRET_KEYWORD})\s*=\s*(?:'[^']*'|[^\s']+)")
+# A connection string with a password, and the quoted texts and comments of SQL that may hold one.
 _IN_QUERY = re.compile(rf"(?i)://[^/\s%]*:[^/\s]+@|(?:^|[\s?&;])(?:{_SECRET_KEYWORD})=[^\s%]")
 _TEXT_OR_COMMENT = re.compile(r"""(?s)'((?:[^']|'')*)'|"([^"]*)"|--([^\n]*)|/\*(.*?)\*/""")
-# Before the settings an @ may only end the user and password, and those hold no setting.
+# A password with an unescaped /, @ or ?name= in it, which leaves an @ where none belongs.
 _MISPLACED_AT = re.compile(r"\w+://(?:[^/@]*[/@][^?]*|[^/@]*\?\w+=[^/@]*)@")
 
 
 def postgres_settings(address: str) -> dict[str, str]:
-    """What psycopg reads in an address. A `ValueError` says why it cannot, and quotes no secret."""
+    """An address's settings, as psycopg reads them.
+
+    A bad address raises `ValueError`, whose message is blank if it might have quoted a secret.
+    """
     from psycopg import ProgrammingError
     from psycopg.conninfo import conninfo_to_dict
 
@@ -56,7 +61,10 @@ def _public(settings: dict[str, str]) -> dict[str, str]:
 
 
 def _written(settings: dict[str, str]) -> str:
-    """What follows the scheme. A socket, an IPv6 address or a list of hosts stays a setting."""
+    """The settings as user@host:port/dbname?others, which is an address without its scheme.
+
+    A host that is a socket, an IPv6 address or a list stays among the others.
+    """
     address = f"{quote(settings.pop('user'), safe='')}@" if "user" in settings else ""
     if re.fullmatch(r"[\w.-]+", settings.get("host", "")):
         address += settings.pop("host")
@@ -69,7 +77,11 @@ def _written(settings: dict[str, str]) -> str:
 
 
 def _masked(words: str) -> str:
-    """A password may hold any character, so it runs to the last @ or, as a setting, to the end."""
+    """The text without anything that looks like a secret.
+
+    A password may hold any character, so it is taken to run to the last @ or, in a setting such as
+    ?password=, to the end of the text.
+    """
     words = _AS_SPARK_SETTING.sub("", words)
     words, *hidden = _AS_SETTING.split(words, maxsplit=1)
     if hidden and "@" in hidden[0]:  # what looked like a setting may be inside a password
@@ -83,7 +95,7 @@ def with_addresses_cleared(message: str) -> str:
 
 
 def with_password(address: str, password: str) -> str:
-    """An address with a password or, for Spark, a token. It comes last, and so overrules others."""
+    """The address with a password, or Spark's token, added last so that it overrules any other."""
     password = quote(password, safe="")
     if address.lower().startswith("sc://"):
         if "/;" not in address:

@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[str, float], None]
-"""Takes what is being done and the share that is finished. It may raise `Cancelled`, or wait.
+"""Is called with the activity and the share that is finished. It may raise `Cancelled`, or wait.
 
-The text is empty at a checkpoint, which moves no progress bar.
+The activity is empty at a checkpoint, which moves no progress bar.
 """
 
 _LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)

@@ -57,16 +57,16 @@ from dtcore.tree import (
 
 @dataclass(frozen=True, eq=False)
 class ModelState:
-    """A tree, its schema and, where there is one, its data. It never changes."""
+    """A tree, its schema and, if it is loaded, its training data. It never changes."""
 
     schema: Schema
     root: Node
     dataset: TableDataset | None = None
     """The training data, or None for a tree that was loaded without it."""
     pruning: PruningPlan | None = None
-    """How this very tree came from a larger one, if it did."""
+    """The pruning that gave exactly this tree, or None if it is unpruned or was changed since."""
     saved_medians: LeafMedians | None = None
-    """What a regression tree's file says of its leaves, for use without the data."""
+    """The leaves' medians from a regression tree's file, for use without the data."""
 
     @classmethod
     def planted(cls, dataset: TableDataset) -> "ModelState":
@@ -114,7 +114,7 @@ class ModelState:
 
     @property
     def fingerprint(self) -> str | None:
-        """A digest of the tree's data, also if that is not here."""
+        """A digest of the training data. Without the data, it is the digest from the saved file."""
         return self.dataset.fingerprint if self.dataset else self.schema.fingerprint
 
     # Changed copies
@@ -139,7 +139,7 @@ class ModelState:
         return self.with_schema(segment_names=names)
 
     def with_figures_from_data(self) -> "ModelState":
-        """An imported tree with every figure from its data, as a change to it needs."""
+        """The model ready to be edited: an imported tree gets every figure anew from its data."""
         if self.schema.imported is None:
             return self
         schema = replace(self.data.schema, segment_names=self.schema.segment_names)
@@ -153,10 +153,10 @@ class ModelState:
         return ModelState(schema, plan.tree(step), self.dataset, pruning).with_names_of(self)
 
     def relabel(self, name: Mapping[int, str] | None = None, **deciding: Any) -> "ModelState":
-        """The same splits, with names for leaves by their numbers, or another way to decide.
+        """The same splits, with names for leaves by their numbers, or with another decision rule.
 
-        That is another `positive`, `cost` or `cutoff`. Either of the first two takes an earlier
-        cut-off away. No row is read.
+        `deciding` may hold `positive`, `cost` and `cutoff`. A new `positive` or `cost` takes an
+        earlier cut-off away. No row is read.
         """
         model = self
         if name:
@@ -187,10 +187,10 @@ class ModelState:
             schema=replace(self.schema, options=options, target=target, imported=imported),
             root=root,
             dataset=self.dataset.with_deciding(options, target) if self.dataset else None,
-            pruning=self.pruning if root is self.root else None,  # its steps had other weights
+            pruning=self.pruning if root is self.root else None,  # a plan has the old weights
         )
 
-    # The tree on a table that has been read anew. Columns and categories go by name.
+    # The tree on a table that has been read anew. Columns and categories are matched by name.
 
     def with_data(self, dataset: TableDataset) -> "ModelState":
         """A saved tree with the very data that it was grown on. Its figures stay as they are."""
@@ -262,11 +262,11 @@ class ModelState:
             raise DtreeError("Class shares need classes, and this tree predicts a number.")
 
     def leaf_numbers(self, rows: NewRows) -> Array:
-        """Each row's leaf, counted from 1 in reading order; the one it is most in, if several."""
+        """Each row's leaf, from 1. A shared-out row gets the leaf with its largest share."""
         return leaf_numbers(self.root, rows.values, np.arange(rows.rows))
 
     def compare(self, source: Source, options: Options, label: Meanings = ()) -> Comparison:
-        """Send another table's rows down the tree, and set their figures beside the tree's own."""
+        """Send another table's rows down the tree, and compare their figures with training's."""
         origin, sample = self.reader.sample(source, options, label)
         return compare_with_new_rows(self.schema, self.root, self.dataset, origin.name, sample)
 
@@ -300,7 +300,7 @@ def fit(dataset: TableDataset) -> ModelState:
     """Grow and prune as the data set's algorithm says."""
     check_pruning(dataset)
     for_one_tree = dataset
-    if isinstance(dataset, MemoryDataset):
+    if isinstance(dataset, MemoryDataset):  # no node will be searched again, so keep no index
         for_one_tree = replace(dataset, keeps_index=False)
     root = grow_below(for_one_tree, plant(for_one_tree), ())
     model = ModelState(dataset.schema, root, dataset)
@@ -311,7 +311,7 @@ def fit(dataset: TableDataset) -> ModelState:
 def _renumbered(model: ModelState, dataset: TableDataset) -> tuple[Node, TableDataset]:
     """The tree with a data set's numbers for its columns and categories.
 
-    The data set is returned too, since its columns may have to declare more of what the tree names.
+    The data set is returned too, since its fields gain any categories that only the tree has.
     """
     new_column: dict[int, int] = {}
     new_codes: dict[int, list[int]] = {}
@@ -351,10 +351,10 @@ def _same_column(field: Field, dataset: TableDataset) -> int | None:
 
 
 def _extended(new: Field, old: Field) -> tuple[Field, list[int]]:
-    """A new field with what a tree needs of the old one, and each old category's code in it.
+    """The new field plus the old categories and `short_cuts`, and each old category's new code.
 
-    A category that the new rows lack is declared, so that it stays in its group. An order has no
-    place for one, and its code there is −1.
+    A category that the new rows lack is added, so that it stays in its split's group. An ordered
+    field has no place to add it, so there its new code is −1.
     """
     codes = {
         name: new.codes[name] if name in new.codes else new.code_of(name) for name in old.categories
@@ -377,8 +377,8 @@ def _with_field(dataset: TableDataset, position: int, field: Field) -> TableData
 
 
 def _recoded(groups: Iterable[Iterable[int]], new_codes: list[int]) -> tuple[tuple[int, ...], ...]:
-    """Groups of categories in new codes. Two that have become one stay in the first group."""
-    taken = {-1}
+    """A split's groups in new codes. If two categories have merged, the earlier group wins."""
+    taken = {-1}  # so a category with no new code is dropped
     recoded = []
     for group in groups:
         codes = {new_codes[code] for code in group} - taken

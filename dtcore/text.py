@@ -10,13 +10,13 @@ from rich.cells import cell_len, set_cell_size
 
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400e6
-"""Dates are microseconds since the epoch."""
+"""A day in microseconds. Dates are held as microseconds since the `EPOCH`."""
 CLOCK_DAY = "0001-01-02"
-"""A time of day is held as a moment of this day, which no real date is."""
+"""A time of day is held as a moment of this day, which no real date falls on."""
 SMALLEST_PLAIN, LARGEST_PLAIN = 1e-7, 1e12
 """A figure outside these bounds is written with an exponent."""
 SURE_DIGITS = 13
-"""Beyond so many, a figure's digits depend on the order of its arithmetic."""
+"""A figure's digits beyond this many depend on the order of its arithmetic."""
 
 _HIDDEN = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -29,7 +29,7 @@ def visible(text: str) -> str:
 
 
 def clipped(words: str, width: int) -> str:
-    """Text made visible, and cut to so many cells with a … if it is longer."""
+    """The text with control characters spelled out, cut with a … to `width` terminal cells."""
     words = visible(words)
     if cell_len(words) <= width:
         return words
@@ -39,7 +39,7 @@ def clipped(words: str, width: int) -> str:
 
 
 def clipped_in_middle(words: str, width: int, end_width: int) -> str:
-    """Text that is too long, cut to so many cells, with `end_width` of its end after the …"""
+    """Cut the middle out of text that is too long, keeping its last `end_width` cells: abc…yz."""
     backwards = visible(words)[::-1]
     end = clipped(backwards, end_width + 1).removesuffix("…")[::-1]
     return clipped(words, width - cell_len(end)) + end
@@ -67,7 +67,10 @@ def moment(microseconds: float) -> str:
 
 
 def figure(value: float, places: int = 3) -> str:
-    """A figure rounded for display. One too small or large for that keeps its leading digits."""
+    """A figure rounded to `places` decimals, or to fewer from 10,000 up.
+
+    A smaller figure keeps two digits, as in 0.00012. A very small or large one gets an exponent.
+    """
     size = abs(value)
     if SMALLEST_PLAIN <= size < 10.0**-places:
         return f"{_without_noise(value):.{_decimals_for_two_digits(size)}f}"
@@ -80,7 +83,7 @@ def figure(value: float, places: int = 3) -> str:
 
 
 def figures(values: Sequence[float], places: int = 3) -> list[str]:
-    """A column of figures in one format, in which the largest has two digits at least."""
+    """A column of figures in one format, which shows at least two digits of the largest."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
     if largest and not SMALLEST_PLAIN <= largest < LARGEST_PLAIN:
         return [_scientific(value, digits=places) if value else "0" for value in values]
@@ -92,7 +95,7 @@ def figures(values: Sequence[float], places: int = 3) -> list[str]:
 
 
 def measure(value: float, spread: float = 0.0) -> str:
-    """A value of the target, with enough digits to tell apart values `spread` from each other."""
+    """A value of the target, with enough digits to show differences of the size of `spread`."""
     size = abs(value)
     digits = 4
     if value and spread and math.isfinite(value / spread) and size > spread:
@@ -146,14 +149,14 @@ def leaves(number: int) -> str:
 
 
 def listed(names: Sequence[str], most: int | None = None) -> str:
-    """Names between commas, the first `most` of them if there are more."""
+    """Names joined by commas. After `most` names the rest are counted: `a, b and 3 more`."""
     if most is None or len(names) <= most:
         return ", ".join(names)
     return f"{', '.join(names[:most])} and {len(names) - most:,} more"
 
 
 def _without_noise(value: float) -> float:
-    """Two ways to one figure differ in its last digits, and must not round apart."""
+    """The value rounded to `SURE_DIGITS`, so that two ways to compute it are shown alike."""
     return float(f"{value:.{SURE_DIGITS}g}")
 
 
@@ -189,7 +192,7 @@ PLUS, MINUS = "+", "−"
 
 
 class Term(NamedTuple):
-    """What a sum adds or takes away."""
+    """One term of a written sum, with its sign."""
 
     text: str
     sign: str = PLUS

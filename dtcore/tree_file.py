@@ -53,8 +53,8 @@ NODES_PER_REPORT = 500
 
 Json = dict[str, Any]
 
-# The file's words are spelled out here, so that no rename or rewording changes the format. Those
-# under `stored` and `left_out` are the attributes of `Stored` and `UnusedRows`, which a test pins.
+# The file's words are spelled out here, so that no rename or rewording changes the format. Only the
+# keys in `stored` and `left_out` come from `Stored` and `UnusedRows`, and a test pins them.
 SAVED_STOPS = {
     Stop.EMPTY: "no rows",
     Stop.PURE: "pure",
@@ -181,7 +181,7 @@ def _target_json(target: Target) -> Json:
 
 
 def _column_json(schema: Schema, column: int, is_used: bool) -> Json:
-    """A column's description. It has most of its keys only if the tree splits on the column."""
+    """A column's description. Most keys are written only if the tree splits on the column."""
     field = schema.fields[column]
     saved: Json = {"name": field.name, "kind": field.kind, "gaps": column in schema.has_missing}
     if field.source:
@@ -300,7 +300,7 @@ def read(path: str | Path) -> Saved:
 
 
 def parse(content: str | bytes, path: Path | None) -> Saved:
-    """`path` is the file that the content came from, or None if it came from a pickle."""
+    """Parse and check a saved tree. `path` is its file, or None if it came from a pickle."""
     name = path or "The pickled tree"
     try:
         saved = json.loads(content, parse_constant=_refuse_constant)
@@ -385,7 +385,7 @@ def _parse_origin(data: Json, folder: Path | None) -> Origin:
     _texts([value for value in (data["location"], data["target"]) if value is not None])
     location = data["location"]
     if folder and data.get("relative") and (folder / data["relative"]).exists():
-        location = str((folder / data["relative"]).resolve())  # the two may have moved together
+        location = str((folder / data["relative"]).resolve())  # moved along with the tree
     return Origin(
         name=data["name"], location=location, layout=data["layout"], target=data["target"]
     )
@@ -496,7 +496,7 @@ def _parse_tree(nodes: list[Json], schema: Schema) -> Tree:
     depths = np.zeros(len(nodes), np.int32)
     stops = np.zeros(len(nodes), np.int8)
     by_hand = np.zeros(len(nodes), bool)
-    due = [0]  # the depths of the nodes that the splits so far still need, with the next one last
+    due = [0]  # a stack of the depths of the nodes that are still to come
     for index, saved in enumerate(nodes):
         if index % NODES_PER_REPORT == 0:
             progress.report("Opening", index / len(nodes))
@@ -571,7 +571,7 @@ def _parse_medians(nodes: list[Json]) -> LeafMedians | None:
     return medians or None
 
 
-# Checking single values. A `ValueError` says how the file is damaged.
+# Checking single values. Each check raises a `ValueError` that says how the file is damaged.
 
 
 def _expect(holds: object, otherwise: str) -> None:
