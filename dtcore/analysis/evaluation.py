@@ -189,7 +189,7 @@ def _measure(target: Target, root: Node, sample: SampleRows) -> tuple[Array, Arr
     """
     if isinstance(sample, DatabaseSampleRows):
         progress.report("Evaluating", 0)
-        sizes = sample.everyone.tree_stats(root.tree)
+        sizes = sample.all_rows.tree_stats(root.tree)
         if sample.scored is None:
             return sizes, np.zeros_like(root.tree.stats), None
         progress.report("Evaluating", 0.5)

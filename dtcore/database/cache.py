@@ -1,7 +1,7 @@
-"""The cache of all that has been counted in a database, so that it is asked nothing twice.
+"""The cache of all that has been counted in a database, so that nothing is counted twice.
 
-Counts are kept by node, and a node is known by the branches that lead to it. So they serve every
-tree that has that node: after an edit, an undo or a change of settings too.
+Counts are kept by node, and a node is known by the branches that lead to it. So the counts serve
+every tree that has that node, even after an edit, an undo or a change of settings.
 """
 
 import hashlib
@@ -14,14 +14,14 @@ import pandas as pd
 
 from dtcore.arrays import Array
 from dtcore.database.counted_rows import CountedRows
-from dtcore.database.engine import wait_for
+from dtcore.database.engine import acquire_cancellably
 from dtcore.database.scan import Centre, Counts, Grouping, Scan
 from dtcore.database.table import Key
 from dtcore.lazy import lazy
 from dtcore.tree import DEVIATION, MEAN, ROWS, Branch, Split, Tree
 
 _MOST_BYTES = 400_000_000
-"""When the kept counts grow beyond this, all are dropped. The nodes' statistics stay."""
+"""When the kept counts outgrow this, all of them are dropped. The nodes' statistics stay."""
 _OVERHEAD_BYTES = 600
 """What one `Counts` takes besides the contents of its arrays."""
 _LEAST_DEVIATION = 1e-3
@@ -29,6 +29,7 @@ _LEAST_DEVIATION = 1e-3
 than this share of the distance from that centre to the mean.
 """
 _ALL_TOGETHER = Grouping(Key("0"))
+"""A constant key, which puts all of a node's rows into one group."""
 
 
 class CountedNode:
@@ -39,10 +40,10 @@ class CountedNode:
         self.route = route
         self.stats: Array | None = None
         """Its statistics without class weights, once they are known."""
-        self.guess: Centre | None = None
+        self.rough_centre: Centre | None = None
         """A regression's mean and deviation here, as far as they are known."""
         self.counts: dict[Hashable, Counts] = {}
-        """By their `Grouping`. A column's finest are also under (column, `is_on_grid`)."""
+        """Keyed by `Grouping`. A column's finest counts are also under (column, `is_on_grid`)."""
         self._children: dict[Branch, CountedNode] = {}
 
     def child(self, branch: Branch) -> "CountedNode":
@@ -62,7 +63,11 @@ class CountedNode:
 
     @lazy
     def smaller_siblings(self) -> list["CountedNode"]:
-        """The siblings that have rows, if this is the largest branch and no row is shared out."""
+        """The non-empty siblings, if this node's counts can be had as its parent's less theirs.
+
+        The list is empty unless this is the largest branch, all the siblings' sizes are known, and
+        no split above shares rows out.
+        """
         if self.parent is None or any(step.split.missing_branch is None for step in self.route):
             return []
         rows = {}
@@ -76,28 +81,26 @@ class CountedNode:
 
     @property
     def centre(self) -> Centre:
-        """What a regression's sums are taken about: the guess here, or the nearest one above."""
+        """What a regression's sums are taken about: the `rough_centre` here, or else above."""
         node: CountedNode | None = self
         while node is not None:
-            if node.guess:
-                return Centre(node.guess.mean, node.guess.deviation or 1.0)
+            if node.rough_centre:
+                return Centre(node.rough_centre.mean, node.rough_centre.deviation or 1.0)
             node = node.parent
         return Centre(0.0, 1.0)
 
-    def guess_from(self, stats: Array) -> None:
-        """Take the mean and the deviation in a regression's statistics as the guess."""
-        self.guess = Centre(stats.item(MEAN), stats.item(DEVIATION))
+    def estimate_centre(self, stats: Array) -> None:
+        """Set `rough_centre` from a regression's statistics."""
+        self.rough_centre = Centre(stats.item(MEAN), stats.item(DEVIATION))
 
 
 class CountRequest(NamedTuple):
-    """A request to count a node's rows by a grouping."""
-
     node: CountedNode
     grouping: Grouping
 
 
 class CountCache:
-    """Answers requests about some rows, and keeps the answers in the nodes below its `root`."""
+    """Counts one set of rows on request, and keeps the answers in the nodes below its `root`."""
 
     def __init__(self, rows: CountedRows) -> None:
         self.rows = rows
@@ -114,8 +117,8 @@ class CountCache:
     def stats(self, nodes: Sequence[CountedNode]) -> Array:
         """The nodes' statistics without class weights, as (nodes, statistics).
 
-        Those that are not known take one scan. A regression's node whose centre turns out to be a
-        poor guess takes a second, about its own mean.
+        The unknown ones take one scan. In a regression, a node whose centre turns out to be far
+        from its mean takes a second scan, about that mean.
         """
         for is_last_try in (False, True):
             unknown = [node for node in dict.fromkeys(nodes) if node.stats is None]
@@ -144,8 +147,8 @@ class CountCache:
         nodes = [by_index[index] for index in range(len(tree))]
         if self.rows.is_regression:
             for node, basis in zip(nodes, tree.bases, strict=True):
-                if node.guess is None:
-                    node.guess_from(basis)
+                if node.rough_centre is None:
+                    node.estimate_centre(basis)
 
         stats = np.zeros((len(tree), len(self.empty_stats)))
         stats[tree.is_leaf] = self.stats([nodes[index] for index in np.flatnonzero(tree.is_leaf)])
@@ -156,12 +159,12 @@ class CountCache:
         return stats
 
     def offer_stats(self, node: CountedNode, stats: Array, centre: Centre) -> None:
-        """Give a node its statistics, unless they are a regression's about too distant a centre.
+        """Give a node its statistics, unless they were summed about too distant a centre.
 
-        Those only improve the node's guess, and it is counted again when it is next needed.
+        In that case they only improve its `rough_centre`, and it is counted again when next needed.
         """
         if self.rows.is_regression and stats[ROWS]:
-            node.guess_from(stats)
+            node.estimate_centre(stats)
             if 0 < stats[DEVIATION] < _LEAST_DEVIATION * abs(stats[MEAN] - centre.mean):
                 return
         node.stats = stats
@@ -173,16 +176,16 @@ class CountCache:
         answers = _kept_answers(requests)
         if all(request in answers for request in requests):
             return answers
-        wait_for(self._lock)
+        acquire_cancellably(self._lock)
         try:
-            answers = _kept_answers(requests)  # another thread may have just counted them
+            answers = _kept_answers(requests)  # another thread may have just counted some
             unknown = [request for request in dict.fromkeys(requests) if request not in answers]
             return answers | self._count(unknown)
         finally:
             self._lock.release()
 
     def keep(self, node: CountedNode, name: Hashable, counts: Counts) -> None:
-        """Put counts into a node's `counts`, first dropping all others if they take too much."""
+        """Store counts in a node. If the cache is over `_MOST_BYTES`, it is emptied first."""
         if self._bytes > _MOST_BYTES:
             holders = [*self._nodes_with_counts]
             self._nodes_with_counts = set()
@@ -197,10 +200,10 @@ class CountCache:
     def check_adds_up(self, parts: Array, whole: Array) -> None:
         """Refuse statistics whose rows do not add up to the whole's: the table has changed."""
         if abs(parts[:, ROWS].sum() - whole[ROWS]) > 1e-10 * whole[ROWS] + 1e-9:
-            raise self.rows.table.changed()
+            raise self.rows.table.rows_changed_error()
 
     def query(self, sql: str, *clauses: str) -> pd.DataFrame:
-        """Run any other query of COUNTED that has a small result, unless it has been run before."""
+        """Run a query of COUNTED that is no `Scan`, and keep its result, which should be small."""
         digest = hashlib.sha256("".join([sql, *clauses]).encode(errors="replace")).digest()
         if digest not in self._query_results:
             self._query_results[digest] = self.rows.run(sql, *clauses)
@@ -225,7 +228,7 @@ class CountCache:
         answers.update(zip(scanned, self._scan(scanned), strict=True))
         for request, (parent, *siblings) in subtracted.items():
             parts = [answers[sibling] for sibling in siblings]
-            answers[request] = self._less(answers[parent], parts)
+            answers[request] = self._subtract(answers[parent], parts)
         for request in requests:
             if request.grouping.window is None:
                 self.check_adds_up(answers[request].stats, self.stats([request.node])[0])
@@ -234,9 +237,10 @@ class CountCache:
         return answers
 
     def _terms_of_subtraction(self, request: CountRequest) -> list[CountRequest]:
-        """The same request at the node's parent and then at its siblings, or else none.
+        """The requests from which this one follows: at the parent, and then at the siblings.
 
-        Only whole counts are subtracted, since those leave no rounding error.
+        The list is empty if subtraction will not do. Only whole numbers of rows are subtracted,
+        since they leave no rounding error.
         """
         node, grouping = request
         are_whole = not (self.rows.is_regression or self.rows.weight)
@@ -246,14 +250,14 @@ class CountCache:
             return []
         return [CountRequest(other, grouping) for other in (node.parent, *node.smaller_siblings)]
 
-    def _less(self, whole: Counts, parts: Sequence[Counts]) -> Counts:
+    def _subtract(self, whole: Counts, parts: Sequence[Counts]) -> Counts:
         stats = whole.stats.copy()
         for part in parts:
             positions = whole.values.searchsorted(part.values).clip(max=len(stats) - 1)
             stats[positions] -= part.stats
-            has_its_values = np.array_equal(whole.values[positions], part.values, equal_nan=True)
-            if not has_its_values or (stats < 0).any():
-                raise self.rows.table.changed()
+            whole_has_values = np.array_equal(whole.values[positions], part.values, equal_nan=True)
+            if not whole_has_values or (stats < 0).any():
+                raise self.rows.table.rows_changed_error()
         has_rows = stats[:, ROWS] > 0
         return Counts(whole.values[has_rows], stats[has_rows])
 

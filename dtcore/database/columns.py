@@ -1,9 +1,9 @@
 """A table's typed columns in SQL.
 
-Where the database's values are the column's too, as with plain numbers, it compares them itself.
-The cells of any other column are *looked up*: the table's summary lists them all, we read them by
-our own rules, and a query names the very cells that it means. So no rule for reading a cell is
-ever written in SQL.
+The database itself compares a column that it stores as numbers or dates. The cells of any other
+column are *looked up*: the table's summary lists all its different cells, Python reads them, and a
+query names the cells that it means. For prices stored as text, `price ≤ 6` may thus become
+`v0 IN ('$5', '$5.50')`. So no rule for reading a cell is ever written in SQL.
 """
 
 import math
@@ -33,13 +33,12 @@ class SqlColumn:
     field: Field
     summary: TableSummary
     position: int
-    """Where it is among the table's columns."""
+    """The column's index among the table's columns."""
     listed: Array | None
-    """The value of each cell that the summary lists, if it does: a number, or a category's code."""
-    may_miss: bool
-    """Whether some row may have a missing value."""
+    """Each listed cell's number or category code, or None if the summary does not list them."""
+    may_be_missing: bool
 
-    def checked(self) -> "SqlColumn":
+    def require_usable(self) -> "SqlColumn":
         """Return the column, or refuse it if the database can neither compare nor look it up."""
         if problem := self.summary.problem(self.position, self.field.kind):
             raise DtreeError(f"'{self.field.name}' cannot be used: {problem}.")
@@ -59,14 +58,14 @@ class SqlColumn:
 
     @property
     def needs_grid(self) -> bool:
-        """Whether it has too many values to be counted by each of them."""
+        """Whether the column has so many different values that it is counted in bins."""
         if self.is_looked_up:
             return False
         return self.listed is None or int(np.sum(~is_missing(self.listed))) > MOST_NUMBERS
 
     @property
     def cell_values(self) -> Array:
-        """`listed`, of a column that is known to have it, as one that is looked up does."""
+        """`listed`, where it cannot be None. A column that is looked up always has it."""
         assert self.listed is not None
         return self.listed
 
@@ -83,14 +82,14 @@ class SqlColumn:
 
     @property
     def cell(self) -> str:
-        """The same as the `key`, except that whole numbers stay whole, and are quicker to group."""
+        """Like `key`, but whole numbers are not cast to doubles, and so are quicker to group."""
         if self.held_as in (ValueType.WHOLE, ValueType.BOOLEAN):
             return self.summary.table.sql_names[self.position]
         return self.key.sql
 
     @lazy
     def number(self) -> str:
-        """The value itself, for arithmetic."""
+        """The SQL for the column's value as a double, for arithmetic."""
         if not self.is_looked_up:
             return self.key.sql
         known = ~is_missing(self.cell_values)
@@ -107,7 +106,7 @@ class SqlColumn:
         return f"{self.key.sql} IS NULL"
 
     def is_one_of(self, chosen: Array) -> str:
-        """The condition that the cell is among some of the listed ones, given as a mask."""
+        """The condition that a row has one of the listed cells that the mask `chosen` marks."""
         is_null = np.asarray(self.summary.listed[self.position].keys.isna())
         tests = []
         if literals := self._cell_literals(chosen & ~is_null):
@@ -124,7 +123,7 @@ class SqlColumn:
         return f"{self.key.sql} {sign} {self._number_literal(value)}"
 
     def holds(self, condition: Condition) -> str:
-        """A typed condition as SQL. Where it does not hold, that may also be NULL."""
+        """A user's condition as SQL, which is false or NULL for a row that does not meet it."""
         if self.is_looked_up:
             return self.is_one_of(condition.holds(self.cell_values))
         match condition.relation:
@@ -136,8 +135,8 @@ class SqlColumn:
                 return self._equals_any(condition.values)
             case Relation.NOT_IN:
                 return f"NOT {self._equals_any(condition.values)}"
-            case order:
-                return self.compared(order.value, condition.values[0])
+            case inequality:
+                return self.compared(inequality.value, condition.values[0])
 
     def _equals_any(self, values: Sequence[float]) -> str:
         tests = [self.compared("=", value) for value in values]
@@ -146,18 +145,18 @@ class SqlColumn:
     # Reading what a query gives
 
     def values_of(self, cells: Cells) -> Array:
-        """The values of some of the key's cells, as floats with NaN for a missing value."""
+        """Read cells that a query gave for the `key`, as floats with NaN for a missing value."""
         if not self.is_looked_up:
             return np.asarray(key_values(self.key, cells), float)
         values = np.where(is_missing(self.cell_values), np.nan, self.cell_values)
         return np.asarray(values[self.positions_of(cells)])
 
     def positions_of(self, cells: Cells) -> Array:
-        """Where each of some of the key's cells is among the listed ones."""
+        """For cells that a query gave for the `key`, their indexes among the listed cells."""
         listed = self.summary.listed[self.position].keys
         positions = listed.get_indexer(key_values(self.key, cells))
         if (positions < 0).any():
-            raise self.summary.table.changed()
+            raise self.summary.table.rows_changed_error()
         return positions
 
     # Literals
@@ -172,7 +171,7 @@ class SqlColumn:
         sign = "-" if value < 0 else ""
         if self.engine.has_nan:
             return self.engine.as_double(f"'{sign}Infinity'")
-        return f"{sign}9e999"
+        return f"{sign}9e999"  # which SQLite reads as infinity
 
 
 class SqlColumns(TreeSql):
@@ -181,7 +180,7 @@ class SqlColumns(TreeSql):
     def __init__(
         self, fields: Sequence[Field], columns: Mapping[int, SqlColumn], are_new: bool = False
     ) -> None:
-        """Rows that `are_new` to the tree go where `Model.predict` would send them."""
+        """`are_new` says that the rows are not training's, and must go as in `Model.predict`."""
         self.fields = fields
         self._columns = columns
         self._by_name = {fields[index].name: column for index, column in columns.items()}
@@ -192,14 +191,14 @@ class SqlColumns(TreeSql):
         fields = [column.field for column in table.columns]
         columns = {}
         for index, field in enumerate(fields):
-            # A number that stands for a missing value may occur only outside the sample.
+            # The sample may have missed a sentinel such as -999.
             has_sentinels = field.kind != "category" and bool(field.missing_sentinels)
             columns[index] = SqlColumn(
                 field=field,
                 summary=table.summary,
                 position=index,
                 listed=table.listed.get(index),
-                may_miss=table.missing(index) > 0 or has_sentinels,
+                may_be_missing=table.missing(index) > 0 or has_sentinels,
             )
         return cls(fields, columns)
 
@@ -208,7 +207,7 @@ class SqlColumns(TreeSql):
 
     def is_missing(self, field: Field) -> str:
         column = self._by_name[field.name]
-        return column.is_missing if column.may_miss else NEVER
+        return column.is_missing if column.may_be_missing else NEVER
 
     def within(self, field: Field, region: Region) -> str:
         column = self._by_name[field.name]
@@ -219,14 +218,14 @@ class SqlColumns(TreeSql):
             is_above = (values > region.above) | (region.above == -math.inf)
             return column.is_one_of(is_above & (values <= region.up_to))
         tests = [
-            column.compared(sign, self._as_compared(threshold, column))
+            column.compared(sign, self._threshold_for(threshold, column))
             for sign, threshold in ((">", region.above), ("<=", region.up_to))
             if math.isfinite(threshold)
         ]
         return " AND ".join(tests) if tests else f"{column.key.sql} IS NOT NULL"
 
-    def _as_compared(self, threshold: float, column: SqlColumn) -> float:
-        """A new row's 32-bit 1.7 is a little more than 1.7, but must go where a file's does."""
+    def _threshold_for(self, threshold: float, column: SqlColumn) -> float:
+        """The threshold to write. In 32 bits 1.7 exceeds 1.7, but a new row's must pass ≤ 1.7."""
         if self._are_new and column.held_as is ValueType.FLOAT_32:
             return max(threshold, float(last_in_32_bits(threshold)))
         return threshold
@@ -240,18 +239,18 @@ class SqlColumns(TreeSql):
         return column.is_one_of(~column.cells_meaning(codes))
 
     def shares_out(self, split: Split) -> bool:
-        """Whether some row takes several branches, for a missing value or an unnamed category."""
+        """Whether some row takes several branches: its value is missing, or is in no branch."""
         if split.missing_branch is not None:
             return False
         column = self._columns[split.column]
-        if column.may_miss:
+        if column.may_be_missing:
             return True
         named = [code for group in split.groups for code in group]
         return bool(split.groups) and not column.cells_meaning(named).all()
 
     def holds(self, condition: Condition) -> str:
-        """A typed condition as SQL. Where it does not hold, that may also be NULL."""
-        return self._columns[condition.column].checked().holds(condition)
+        """A user's condition as SQL, which is false or NULL for a row that does not meet it."""
+        return self._columns[condition.column].require_usable().holds(condition)
 
 
 def is_finite(value: str) -> str:
@@ -269,12 +268,12 @@ def fails(condition: str) -> str:
 
 
 def is_bad_weight(value: str) -> str:
-    """The condition that a value breaks `weight_rule`, as a missing one does."""
+    """The condition that a weight is missing, negative or too large."""
     return fails(f"{value} BETWEEN 0 AND {LARGEST_WEIGHT}")
 
 
 def check_rule(rule: str, rows_at_fault: int, flag: str) -> None:
-    """Refuse rows that break a rule. They have no numbers to be named by, so they are counted."""
+    """Refuse the table if any rows break a rule. `flag` is the option that can leave them out."""
     if rows_at_fault:
         rows = text.plural(rows_at_fault, "row breaks", "rows break")
         raise DtreeError(f"{rule}, and {rows} that. Leave them out with {flag}.")

@@ -13,7 +13,7 @@ import pandas as pd
 
 from dtcore.arrays import Array
 from dtcore.database.columns import SqlColumns
-from dtcore.database.engine import HASHES
+from dtcore.database.engine import HASH_MODULUS
 from dtcore.database.summary import TableSummary
 from dtcore.database.table import CHOSEN_ROWS, DatabaseTable
 from dtcore.read import Cells
@@ -21,50 +21,50 @@ from dtcore.table import ONE_CLASS, stable_random
 from dtcore.tree import ALWAYS, Target, case, float_literal
 
 COUNTED = "dtree_counted"
-"""What our queries call some `CountedRows`. It has the table's columns, and perhaps `times`."""
+"""The SQL name of a `CountedRows`. It has the table's columns and, if rows repeat, `times`."""
 _GOLDEN_RATIO = 0.6180339887498949
 """The fractional parts of its multiples lie evenly between 0 and 1, however many are taken."""
 
 
 @dataclass(frozen=True)
 class HoldoutDraw:
-    """A random holdout. A row's hash and the seed give it a number, and the least are held out.
+    """A random holdout. Each row gets a number from its hash and the seed; the lowest are held.
 
-    Equal rows have one hash, and would all go the same way. So where those are common, or rows have
-    frequencies, the number decides how many of a row's *copies* are held out.
+    Equal rows have one hash, and would all go the same way. So where equal rows are common, or rows
+    have frequencies, the number decides how many of a row's *copies* are held out.
     """
 
     fraction: float
     seed: int
 
     def number(self, row_hash: str) -> str:
-        """The SQL for a row's number, which is from 0 and below `HASHES`."""
-        factor, term = self._mixing()
-        return f"({row_hash} * {factor} + {term}) % {HASHES}"
+        """The SQL for a row's number, from 0 to `HASH_MODULUS` - 1."""
+        factor, term = self._factor_and_term()
+        return f"({row_hash} * {factor} + {term}) % {HASH_MODULUS}"
 
     def held_copies(self) -> str:
-        """The SQL for how many `copies` of the row with the number `draw` are held out.
+        """The SQL for how many of a row's `copies` are held out, given its number as `draw`.
 
-        It has the mean and about the spread that drawing them one by one would give, and may have
-        to be clipped to the range from none to all.
+        The count has the mean, and about the variance, of a binomial draw. The caller must clip it
+        to the range from 0 to `copies`.
         """
-        uniform = f"(1 - (draw + 1) / {HASHES}e0)"
-        variance = 12 * self.fraction * (1 - self.fraction)  # a uniform number has 1/12
-        luck = f"({uniform} - 5e-1) * SQRT({float_literal(variance)} * ABS(copies - 1))"
-        return f"FLOOR(copies * {float_literal(self.fraction)} + {uniform} + {luck})"
+        uniform = f"(1 - (draw + 1) / {HASH_MODULUS}e0)"
+        variance = 12 * self.fraction * (1 - self.fraction)  # `uniform` has a variance of 1/12
+        scatter = f"({uniform} - 5e-1) * SQRT({float_literal(variance)} * ABS(copies - 1))"
+        return f"FLOOR(copies * {float_literal(self.fraction)} + {uniform} + {scatter})"
 
     def held_in_sample(self, summary: TableSummary) -> Array:
         """A mask of the sample's rows that are held out. Copies of a row are divided evenly."""
-        factor, term = self._mixing()
+        factor, term = self._factor_and_term()
         hashes = summary.hashes
-        uniform = (hashes * factor + term) % HASHES / HASHES
+        uniform = (hashes * factor + term) % HASH_MODULUS / HASH_MODULUS
         if summary.has_many_copies:
             copy_number = np.arange(len(hashes)) - hashes.searchsorted(hashes)
             uniform = (uniform + copy_number * _GOLDEN_RATIO) % 1
         return np.asarray(uniform < self.fraction)
 
-    def _mixing(self) -> tuple[int, int]:
-        factor, term = stable_random(self.seed).randint(1, HASHES, 2)
+    def _factor_and_term(self) -> tuple[int, int]:
+        factor, term = stable_random(self.seed).randint(1, HASH_MODULUS, 2)
         return int(factor), int(term)
 
 
@@ -76,7 +76,7 @@ class SqlTarget:
     sql: str
     """A regression's number, or else the cell by which rows are grouped into classes."""
     classes_of: Callable[[Cells], Array] | None = None
-    """Gives the class of each such cell. A regression has none."""
+    """Turns the cells that `sql` gave into class indexes. It is None in a regression."""
 
 
 _NO_TARGET = SqlTarget(ONE_CLASS, "0", classes_of=lambda cells: np.zeros(len(cells), int))
@@ -93,7 +93,7 @@ class CountedRows:
     weight: str | None = None
     draw: HoldoutDraw | None = None
     is_holdout: bool = False
-    """Whether the rows are those that the `draw` holds out, and not the others."""
+    """Whether these are the rows that the `draw` holds out, or else the rows that it leaves."""
     y: SqlTarget = _NO_TARGET
 
     @property
@@ -106,20 +106,20 @@ class CountedRows:
 
     @property
     def times(self) -> str | None:
-        """The SQL for how many rows a row of COUNTED stands for, unless that is always 1."""
+        """The SQL for how many rows a row of COUNTED stands for, or None if that is always 1."""
         is_repeated = self.frequency or (self.draw and self.summary.has_many_copies)
         return "times" if is_repeated else None
 
     @property
     def total_weight(self) -> str | None:
-        """The SQL for the weight of all the rows that it stands for, unless that is always 1."""
-        return product(self.times, self.weight)
+        """The SQL for a row's weight multiplied by its `times`, or None if that is always 1."""
+        return sql_product(self.times, self.weight)
 
     def meeting(self, *conditions: str) -> Self:
         return replace(self, conditions=(*self.conditions, *conditions))
 
     def run(self, sql: str, *clauses: str) -> pd.DataFrame:
-        """Run a query of COUNTED, after some more clauses of its WITH."""
+        """Run a query that selects from COUNTED. The `clauses` are added to its WITH."""
         return self.table.run(sql, *self._clauses(), *clauses)
 
     def _clauses(self) -> list[str]:
@@ -129,17 +129,18 @@ class CountedRows:
             times = f", {self.frequency} AS times" if self.frequency else ""
             return [f"{COUNTED} AS (SELECT *{times} FROM {CHOSEN_ROWS} WHERE {condition})"]
         if self.times:
-            return self._dividing_copies(self.draw, condition)
-        sign = "<" if self.is_holdout else ">="
-        is_drawn = f"{self.draw.number(self.table.hash)} {sign} {int(self.draw.fraction * HASHES)}"
+            return self._clauses_dividing_copies(self.draw, condition)
+        operator = "<" if self.is_holdout else ">="
+        bound = int(self.draw.fraction * HASH_MODULUS)
+        is_drawn = f"{self.draw.number(self.table.hash)} {operator} {bound}"
         return [f"{COUNTED} AS (SELECT * FROM {CHOSEN_ROWS} WHERE {condition} AND {is_drawn})"]
 
-    def _dividing_copies(self, draw: HoldoutDraw, condition: str) -> list[str]:
-        """The clauses that give each row the number of its copies that are in this part."""
+    def _clauses_dividing_copies(self, draw: HoldoutDraw, condition: str) -> list[str]:
+        """The clauses that set a row's `times` to the number of its copies in this part."""
         table = self.table
         if self.summary.has_many_copies:
             rows = table.distinct_rows
-            copies = product("copies", self.frequency)
+            copies = sql_product("copies", self.frequency)
         else:
             rows = CHOSEN_ROWS
             copies = self.frequency
@@ -154,11 +155,11 @@ class CountedRows:
         ]
 
 
-def product(*factors: str | None) -> str | None:
+def sql_product(*factors: str | None) -> str | None:
     """The SQL for a product, where None stands for 1."""
     return " * ".join(filter(None, factors)) or None
 
 
-def total(amount: str | None) -> str:
+def sql_sum(amount: str | None) -> str:
     """The SQL for the sum of an amount over the rows, where None stands for 1."""
     return f"SUM({amount})" if amount else "COUNT(*)"

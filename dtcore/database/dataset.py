@@ -1,9 +1,9 @@
 """The data set whose rows stay in a database, and its batches of nodes.
 
 The histograms of all columns at all nodes of a batch take at most two scans. The first counts each
-column by its values or, if it has many, on its grid. The second counts those on a grid again, more
-finely, where a node's best threshold lies. The branches of a split mostly follow from the
-histograms, with no scan of their own.
+column by its values or, if it has many, in the bins of its grid (see `grid.py`). The second counts
+the columns with grids again, in finer bins around each node's best threshold. The statistics of a
+split's branches mostly follow from the histograms, with no scan of their own.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ from dtcore import progress
 from dtcore.arrays import Array, first_best, ratio, shares
 from dtcore.database.cache import CountCache, CountedNode, CountRequest
 from dtcore.database.columns import is_finite
-from dtcore.database.counted_rows import COUNTED, total
+from dtcore.database.counted_rows import COUNTED, sql_sum
 from dtcore.database.grid import EVERY_VALUE, BinGrid, Window
 from dtcore.database.remote import RemoteTable
 from dtcore.database.scan import Counts, Grouping
@@ -57,17 +57,17 @@ from dtcore.tree import (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DatabaseDataset(TableDataset):
-    """Its statistics are of all the rows. Whatever needs single rows gets those of a sample."""
+    """A data set in a database. Statistics are of all the rows; single rows are a sample's."""
 
     table: RemoteTable
     sample: MemoryDataset
     """The sample's rows as they were prepared. `local_rows` has them under the present schema."""
     parts: dict[str, CountCache]
-    """The rows of `training`, and of any `holdout`."""
+    """The cache that counts the `training` rows, and another for any `holdout`."""
     grids: Mapping[int, BinGrid]
     """The grid of each column that has many values."""
     chosen_rows: int
-    """The number of rows that were chosen, each counted by its frequency."""
+    """The number of rows that meet `--where`, each counted by its frequency."""
 
     @property
     def size(self) -> int:
@@ -111,7 +111,7 @@ class DatabaseDataset(TableDataset):
         columns = training.rows.columns
         in_sql = [columns.holds(Condition.parse(typed, self.fields)) for typed in conditions]
         part = CountCache(training.rows.meeting(*in_sql))
-        part.root.guess = training.root.guess
+        part.root.rough_centre = training.root.rough_centre
         return DatabaseBatch(self, [part.root], cache=part, sample_rows=train[is_met])
 
     @property
@@ -142,7 +142,7 @@ class DatabaseDataset(TableDataset):
         @cache
         def training_values(column: int) -> Array:
             if column == self.schema.target_column:
-                return np.flatnonzero(stats[1:])
+                return np.flatnonzero(stats[1:])  # the classes that have weight
             fill = self.schema.fills.get(column, np.nan)
             return np.unique(np.nan_to_num(values_of[column], nan=fill))
 
@@ -150,8 +150,8 @@ class DatabaseDataset(TableDataset):
         def categories(column: int) -> Array:
             codes = np.arange(len(self.fields[column].categories))
             in_training = values_of[column] if column in values_of else training_values(column)
-            is_in_no_row = ~np.isin(codes, self.table.listed[column])
-            return np.flatnonzero(np.isin(codes, in_training) | is_in_no_row)
+            is_only_declared = ~np.isin(codes, self.table.listed[column])
+            return np.flatnonzero(np.isin(codes, in_training) | is_only_declared)
 
         return Constraints(
             self.schema,
@@ -204,15 +204,15 @@ def _means(part: CountCache, columns: Sequence[int]) -> list[float]:
     sums = []
     for column in columns:
         value = part.rows.columns[column].number
-        sums.append(total(case([(is_finite(value), f"{weight} * {value}")])))
-        sums.append(total(case([(is_finite(value), weight)])))
+        sums.append(sql_sum(case([(is_finite(value), f"{weight} * {value}")])))
+        sums.append(sql_sum(case([(is_finite(value), weight)])))
     result = part.query(f"SELECT {', '.join(sums)} FROM {COUNTED}")
     totals = np.nan_to_num(floats(result.iloc[0].astype("Float64")))
     return list(ratio(totals[0::2], totals[1::2]).tolist())
 
 
 def needs_every_row(summary: TableSummary, what: str, way_out: str) -> DtreeError:
-    """The refusal of some work that can be done only in memory."""
+    """The error that refuses work which can be done only in memory."""
     fetching = "leave out --in-database" if summary.fits else "choose fewer with --query"
     return DtreeError(
         f"{what} needs every row in memory, and these stay in {summary.table.engine.name}. "
@@ -224,7 +224,7 @@ def needs_every_row(summary: TableSummary, what: str, way_out: str) -> DtreeErro
 
 
 class DatabaseBatch(NodeBatch):
-    """Each statistic comes from what has been counted if it can, and else from one more scan."""
+    """Some nodes' rows in a database. A statistic comes from the cache, or else from a scan."""
 
     dataset: DatabaseDataset
 
@@ -236,14 +236,14 @@ class DatabaseBatch(NodeBatch):
         cache: CountCache,
         sample_rows: Array,
     ) -> None:
-        """The `sample_rows` are those of the table's sample that are among the cache's rows."""
+        """`sample_rows` are the indexes of the sampled rows that belong to the `cache`'s rows."""
         self.dataset = dataset
         self._nodes = nodes
         self._cache = cache
         self._sample_rows = sample_rows
         self._histograms: dict[int, Histogram] = {}
 
-    def _at(self, nodes: Sequence[CountedNode]) -> "DatabaseBatch":
+    def _batch_at(self, nodes: Sequence[CountedNode]) -> "DatabaseBatch":
         return DatabaseBatch(self.dataset, nodes, cache=self._cache, sample_rows=self._sample_rows)
 
     @lazy
@@ -251,7 +251,7 @@ class DatabaseBatch(NodeBatch):
         return self._with_class_weights(self._cache.stats(self._nodes))
 
     def only(self, nodes: Array) -> "DatabaseBatch":
-        return self._at([self._nodes[node] for node in nodes])
+        return self._batch_at([self._nodes[node] for node in nodes])
 
     def sample(self, most: int) -> Array:
         return fixed_sample(self._sample_rows_by_node[0], most)
@@ -283,7 +283,7 @@ class DatabaseBatch(NodeBatch):
         return self.histogram(column).on_grid is not None
 
     def first_counts(self, columns: Sequence[int]) -> dict[int, list[Counts]]:
-        """Count some columns at each node, by value or on their grids. Nothing is filled in."""
+        """Count some columns at each node, by value or on their grids. Missing values stay NaN."""
         self._cache.stats(self._nodes)
         requests = {}
         for column in columns:
@@ -348,15 +348,18 @@ class DatabaseBatch(NodeBatch):
         edges = np.zeros(len(self._nodes))
         nodes = np.flatnonzero(is_allowed(scored.drop[0]))
         if len(nodes):
-            edges[nodes] = scored.splits(np.zeros_like(nodes), nodes).cut[::2]
+            edges[nodes] = scored.splits(np.zeros_like(nodes), nodes).cut[
+                ::2
+            ]  # a cut for each branch
         return edges
 
     def _windows(self, column: int, node: int, coarse: Counts, best_edge: float) -> list[Window]:
-        """The ways to count a column again at the node with this index, the finest first.
+        """The windows in which to count a column again at the node with this index, finest first.
 
-        One is by value, if the node may have few enough. The other is in bins around the best edge.
+        One is `EVERY_VALUE`, if the node may have few enough values. The other is around the best
+        edge.
         """
-        known = _known_values(coarse)
+        known = _count_known_values(coarse)
         rows = float(coarse.stats[:known, ROWS].sum())
         if not rows:
             return []
@@ -371,16 +374,16 @@ class DatabaseBatch(NodeBatch):
         return windows
 
     def _finest(self, coarse: Counts, by_window: Mapping[Window, Counts]) -> Counts:
-        """The counts by value if there are few, and else on the grid with a window set in."""
+        """The counts by value if the node has few values, and else the grid's with fine bins."""
         for window, fine in by_window.items():
             if window != EVERY_VALUE:
-                return self._set_in(coarse, window, fine)
-            if _known_values(fine) <= MOST_NUMBERS:
+                return self._with_fine_bins(coarse, window, fine)
+            if _count_known_values(fine) <= MOST_NUMBERS:
                 self._cache.check_adds_up(fine.stats, coarse.stats.sum(axis=0))
                 return fine
-        return coarse._replace(is_on_grid=_known_values(coarse) > 0)
+        return coarse._replace(is_on_grid=_count_known_values(coarse) > 0)
 
-    def _set_in(self, coarse: Counts, window: Window, fine: Counts) -> Counts:
+    def _with_fine_bins(self, coarse: Counts, window: Window, fine: Counts) -> Counts:
         """Replace the coarse bins inside a window by its fine ones."""
         start, stop = coarse.values.searchsorted([window.low, window.high], "right")
         self._cache.check_adds_up(fine.stats, coarse.stats[start:stop].sum(axis=0))
@@ -391,7 +394,7 @@ class DatabaseBatch(NodeBatch):
         )
 
     def _histogram(self, column: int, by_node: Sequence[Counts]) -> Histogram:
-        filled = [self._filled(column, counts) for counts in by_node]
+        filled = [self._with_missing_filled(column, counts) for counts in by_node]
         sizes = np.array([len(counts.values) for counts in filled])
         values = np.concatenate([counts.values for counts in filled])
         stats = self._with_class_weights(np.concatenate([counts.stats for counts in filled]))
@@ -399,8 +402,8 @@ class DatabaseBatch(NodeBatch):
         on_grid = np.array([counts.is_on_grid for counts in by_node])
         return replace(histogram, on_grid=on_grid if on_grid.any() else None)
 
-    def _filled(self, column: int, counts: Counts) -> Counts:
-        """Move the missing rows to the value that `--missing fill` puts in, if it does."""
+    def _with_missing_filled(self, column: int, counts: Counts) -> Counts:
+        """Under `--missing fill`, move the missing rows to the value that is filled in."""
         fill = self.dataset.schema.fills.get(column)
         if fill is None or not np.isnan(counts.values[-1]):
             return counts
@@ -419,7 +422,7 @@ class DatabaseBatch(NodeBatch):
 
     def branch_stats(self, splits: Splits) -> tuple[Array, Array]:
         self._cache.stats(self._nodes)
-        split_at = _by_node(splits)
+        split_at = _splits_by_node(splits)
         known = {}
         requests = {}
         for index, split in split_at.items():
@@ -433,7 +436,7 @@ class DatabaseBatch(NodeBatch):
         missing = np.zeros((len(splits), width))
         for index, stats in known.items():
             if stats is None:
-                stats = self._by_branch(split_at[index], answers[requests[index]])
+                stats = self._stats_by_branch(split_at[index], answers[requests[index]])
             branches.append(stats[:-1])
             missing[index] = stats[-1]
         return self._with_class_weights(np.concatenate(branches)), self._with_class_weights(missing)
@@ -442,13 +445,13 @@ class DatabaseBatch(NodeBatch):
         parents: list[int] = []
         branches: list[int] = []
         children: list[CountedNode] = []
-        for index, split in _by_node(splits).items():
+        for index, split in _splits_by_node(splits).items():
             self._infer_children(self._nodes[index], split)
             parents += [index] * split.branches
             branches += range(split.branches)
             children += self._nodes[index].children(split)
         if children:
-            yield Children(np.array(parents), np.array(branches), self._at(children))
+            yield Children(np.array(parents), np.array(branches), self._batch_at(children))
 
     def _infer_children(self, node: CountedNode, split: Split) -> None:
         """Give a node's children their statistics, if those follow from what has been counted."""
@@ -465,7 +468,7 @@ class DatabaseBatch(NodeBatch):
                 self._cache.offer_stats(child, offered, node.centre)
 
     def _known_branches(self, node: CountedNode, split: Split) -> Array | None:
-        """What `_by_branch` gives for a node, or None if that would take a scan."""
+        """A split's `_stats_by_branch` from the cache, or None if they would take a scan."""
         if node.stats is not None and not node.stats[ROWS]:
             return np.zeros((split.branches + 1, len(node.stats)))
         counts = node.counts.get((split.column, False))
@@ -474,13 +477,13 @@ class DatabaseBatch(NodeBatch):
             counts = on_grid
         if counts is None:
             by_branch = node.counts.get(self._branch_grouping(split))
-            return None if by_branch is None else self._by_branch(split, by_branch)
+            return None if by_branch is None else self._stats_by_branch(split, by_branch)
         values = np.nan_to_num(counts.values, nan=-1) if split.groups else counts.values
         branch = split.branches_of(values)
-        return self._by_branch(split, Counts(branch, counts.stats))
+        return self._stats_by_branch(split, Counts(branch, counts.stats))
 
     def _branch_grouping(self, split: Split) -> Grouping:
-        """Groups rows by the branch of their known value, or else as MISSING."""
+        """A grouping by the branch that a row's value takes, or as MISSING if it takes none."""
         columns = self._cache.rows.columns
         field = columns.fields[split.column]
         known_only = split._replace(missing=(0.0,) * split.branches)
@@ -490,8 +493,8 @@ class DatabaseBatch(NodeBatch):
         ]
         return Grouping(Key(case(whens, otherwise=MISSING)))
 
-    def _by_branch(self, split: Split, counts: Counts) -> Array:
-        """Merge counts whose values are branches, into (branches + 1, statistics), MISSING last."""
+    def _stats_by_branch(self, split: Split, counts: Counts) -> Array:
+        """Merge counts by branch into (branches + 1, statistics), with the MISSING rows last."""
         merged = []
         for branch in (*range(split.branches), MISSING):
             stats = counts.stats[counts.values == branch]
@@ -501,25 +504,27 @@ class DatabaseBatch(NodeBatch):
         return np.array(merged)
 
 
-def _by_node(splits: Splits) -> dict[int, Split]:
+def _splits_by_node(splits: Splits) -> dict[int, Split]:
     """The splits by their nodes' indexes, without the nodes that have none."""
     return dict(zip(np.flatnonzero(splits.branches).tolist(), splits.present(), strict=True))
 
 
-def _known_values(counts: Counts) -> int:
+def _count_known_values(counts: Counts) -> int:
     """How many of the values are not NaN, which comes last."""
     return int(np.count_nonzero(~np.isnan(counts.values)))
 
 
 def _may_have_few_values(sampled: Array, rows: float) -> bool:
-    """Whether a node may have no more than `MOST_NUMBERS` values, judging by a sample of its rows.
+    """Whether a node may have at most `MOST_NUMBERS` values, judging by a sample of its rows.
 
-    Among so few, some would come up twice. With under a third of the repeats that even they would
-    give, the node surely has more, and the database is spared sorting them.
+    A sample from so few values would repeat some. If it has under a third of the repeats expected
+    of `MOST_NUMBERS` equally common values, the node surely has more, and the database is spared
+    sorting them.
     """
     sampled = sampled[~np.isnan(sampled)]
     drawn = len(sampled)
     different = len(np.unique(sampled))
     expected_repeats = drawn + MOST_NUMBERS * math.expm1(-drawn / MOST_NUMBERS)
-    surely_has_more = drawn - different <= expected_repeats * (1 - MOST_NUMBERS / rows) / 3 - 5
+    expected_repeats *= 1 - MOST_NUMBERS / rows  # the sample is drawn without replacement
+    surely_has_more = drawn - different <= expected_repeats / 3 - 5  # 5 is a margin for chance
     return different <= MOST_NUMBERS and not surely_has_more

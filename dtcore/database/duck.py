@@ -1,7 +1,7 @@
 """DuckDB: its own files, Parquet files, and tables in memory.
 
 Each connection is to an empty database in memory, to which the rows are attached. The library is
-imported by the first query, so that a start with no database is spared it.
+imported by the first query, so that the program starts faster when it needs no database.
 """
 
 import glob
@@ -17,22 +17,23 @@ import pandas as pd
 
 from dtcore.database.engine import (
     DATA,
-    HASHES,
+    HASH_MODULUS,
     INFINITIES,
     NAN,
     Engine,
     QueryColumn,
     SqlType,
     ValueType,
-    wrapped,
+    select_from_query,
 )
 from dtcore.errors import DtreeError
 from dtcore.read import Stored
 from dtcore.tree import quoted_name, string_literal
 
 _MEMORY_LIMIT = "1GB"
-"""Beyond it, DuckDB works in a temporary folder."""
+"""Beyond this limit, DuckDB spills to a temporary folder."""
 _RESERVED_NAMES = ("memory", "temp", "system", "main")
+"""The names under which DuckDB does not attach a database."""
 
 _DOUBLE = "CAST({} AS DOUBLE)"
 _MOMENT = "epoch_us({})"
@@ -56,7 +57,7 @@ _TYPES = {
     ),
     r"VARCHAR": SqlType(ValueType.TEXT, Stored("text"), _TEXT),
 }
-"""By a pattern for the type's name. The first that matches counts."""
+"""Keyed by a pattern for the name of DuckDB's type. The first pattern that matches counts."""
 _OTHER = SqlType(ValueType.TEXT, Stored("other"), _TEXT)
 
 
@@ -94,13 +95,13 @@ class DuckDB(Engine):
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "DuckDB":
         def set_up(connection: Any) -> None:
-            connection.execute("RESET memory_limit")  # the rows are in memory as it is
+            connection.execute("RESET memory_limit")  # the rows are in memory anyway
             connection.from_df(frame).create(DATA)
 
         return cls(set_up)
 
     def hashed(self, values: Sequence[str]) -> str:
-        return f"CAST(hash(hash({', '.join(values)})) % {HASHES} AS BIGINT)"
+        return f"CAST(hash(hash({', '.join(values)})) % {HASH_MODULUS} AS BIGINT)"
 
     def _tables(self) -> dict[str, list[str]]:
         listing = (
@@ -116,9 +117,9 @@ class DuckDB(Engine):
     def _described(self, query: str) -> list[QueryColumn]:
         import duckdb
 
-        if len(duckdb.connect().extract_statements(wrapped(query))) > 1:
+        if len(duckdb.connect().extract_statements(select_from_query(query))) > 1:
             raise DtreeError("--query is one SELECT, with no other statement.")
-        with self._result(wrapped(query)) as result:
+        with self._result(select_from_query(query)) as result:
             return [
                 QueryColumn(name, _type_named(str(duckdb_type)))
                 for name, duckdb_type in zip(result.columns, result.types, strict=True)
@@ -138,13 +139,13 @@ class DuckDB(Engine):
 
     @contextmanager
     def _result(self, sql: str) -> Iterator[Any]:
-        """A relation, which runs when its rows are asked for."""
+        """A query as a DuckDB relation, which runs only when its rows are asked for."""
         try:
             if self._connection is None:
                 self._connection = self._new_connection()
             yield self._connection.sql(sql)
         finally:
-            if self._is_database_file:  # which is locked for as long as it is attached
+            if self._is_database_file:  # the file is locked for as long as it is attached
                 self.close()
 
     def _new_connection(self) -> Any:
@@ -164,7 +165,7 @@ class DuckDB(Engine):
 
 
 def _path_literal(path: Path) -> str:
-    """DuckDB would take a * or a [ in a file's name for a pattern."""
+    """A path as a string in SQL, escaped so that DuckDB takes no * or [ in it for a pattern."""
     return string_literal(glob.escape(str(path)))
 
 
@@ -176,7 +177,10 @@ def _type_named(name: str) -> SqlType:
 
 
 class DuckRelation(DuckDB):
-    """A relation of the caller's, on its own connection. That gives no way to stop a query."""
+    """A DuckDB relation that the caller made. Its queries cannot be interrupted.
+
+    They run on the relation's own connection, to which we have no handle.
+    """
 
     def __init__(self, relation: Any) -> None:
         super().__init__(set_up=lambda _: None)

@@ -26,26 +26,26 @@ from dtcore.tree import quoted_name, string_literal
 
 T = TypeVar("T")
 
-HASHES = 2**31 - 1
+HASH_MODULUS = 2**31 - 1
 """A row's hash is below this prime."""
 SOURCE = "dtree_source"
 """What our SQL calls the user's table or query."""
 DATA = "data"
-"""What the user's query calls rows that have no name, such as a file's."""
+"""The table name by which the user's query refers to a file's or a DataFrame's rows."""
 NAN = ("NaN",)
 INFINITIES = ("infinity", "-infinity")
-"""These, like `NAN`, are cells besides NULL that some types have and that we read as missing."""
+"""Some SQL types have these values, or `NAN`, which are read as missing just as NULL is."""
 
 _POLL_SECONDS = 0.03
 _STOP_SECONDS = 3.0
 """How long to go on trying to stop a query."""
 _ROWS_AT_ONCE = 20_000
 _RUNNING: dict[Future[Any], "Engine"] = {}
-"""The engines of the queries that are under way, by their outcomes."""
+"""For each query under way, the future of its result and the engine that runs it."""
 
 
 class ValueType(Enum):
-    """All that we tell apart among a database's types."""
+    """The form in which a column's cells are read. Many SQL types share each form."""
 
     WHOLE = auto()
     FLOAT = auto()
@@ -62,11 +62,11 @@ class SqlType(NamedTuple):
 
     held_as: ValueType
     stored: Stored
-    """Its `missing` lists every such cell that the type has, whether or not the column does."""
+    """Its `missing` lists all the missing markers that the type allows, even if none occurs."""
     reading: str = "{}"
     """The SQL that gives a cell as `held_as` describes it."""
     digits: str | None = None
-    """For an exact type of more than 64 signed bits, the SQL that gives a whole number as text."""
+    """For a type that holds very long numbers exactly, the SQL that gives a whole one as text."""
 
 
 class QueryColumn(NamedTuple):
@@ -83,12 +83,13 @@ class Engine(ABC):
     double = "DOUBLE"
     """Its name for the type of 64-bit floats."""
     has_nan = True
+    """Whether its floats can be NaN."""
     join = "JOIN"
-    """The keyword that joins many rows to a few."""
+    """The keyword that joins a large table to a small one."""
     filters_before_join = True
-    """Whether a long condition before a join is quicker than a short one after it."""
+    """Whether it pays to drop unwanted rows before a join, although that takes a long test."""
     fence = ""
-    """Put at a subquery's end, it stops the planner from working its columns out at each use."""
+    """Ends a subquery so that the planner computes its columns once, and not at each use."""
 
     def __init__(self) -> None:
         self.queries = 0
@@ -112,7 +113,7 @@ class Engine(ABC):
         return self._watched(lambda: self._described(query))
 
     def run(self, sql: str, expected_rows: int = 0) -> pd.DataFrame:
-        """A query's result, with its columns numbered. `expected_rows` give it a progress bar."""
+        """A query's result, with columns named 0, 1… With `expected_rows`, it reports progress."""
         pieces: list[pd.DataFrame] = []
 
         def fetch() -> None:
@@ -134,17 +135,17 @@ class Engine(ABC):
         if connection is not None:
             connection.close()
 
-    # Writing its SQL
+    # Writing SQL
 
     @abstractmethod
     def hashed(self, values: Sequence[str]) -> str:
-        """A hash of some values, from 0 and below `HASHES`."""
+        """The SQL for a hash of some values: a whole number from 0 to `HASH_MODULUS` - 1."""
 
     def as_double(self, value: str) -> str:
         return f"CAST({value} AS {self.double})"
 
     def ceiling(self, value: str) -> str:
-        """A double of any size, rounded up."""
+        """The SQL that rounds a double up, however large it is."""
         return f"CEIL({value})"
 
     def literal(self, words: str) -> str:
@@ -154,12 +155,12 @@ class Engine(ABC):
         return quoted_name(name)
 
     def select_all(self, parts: Sequence[str]) -> str:
-        """A query for all rows of the table whose name has these parts, such as its schema's."""
+        """A query for all rows of a table, given its name in parts, such as [schema, table]."""
         return f"SELECT * FROM {'.'.join(map(self.quoted, parts))}"
 
     def without_final_semicolon(self, query: str) -> str:
-        """The query without that and the comments after it, so that it can stand in brackets."""
-        if ";" not in query:  # most are spared the import
+        """Strip a final semicolon and any comments after it, so the query can be a subquery."""
+        if ";" not in query:  # most queries need no SQLGlot, which is slow to import
             return query
         import sqlglot
 
@@ -169,7 +170,7 @@ class Engine(ABC):
                 query = query[: tokens.pop().start]
         return query
 
-    # Calling its driver
+    # Calling the driver
 
     @abstractmethod
     def _tables(self) -> Mapping[str, Sequence[str]]:
@@ -190,15 +191,15 @@ class Engine(ABC):
         """What to tell the user of an error that the driver raised."""
         return as_sentence(str(error), error)
 
-    # Waiting for it
+    # Waiting for a query
 
     def _watched(self, work: Callable[[], T], report: Callable[[], None] | None = None) -> T:
-        """Do the work in another thread, while this one reports, which is where it is cancelled."""
+        """Do the work in another thread. This thread calls `report`, and can be cancelled there."""
         report = report or progress.checkpoint
         outcome = Future[T]()
         stop = partial(self._stop, outcome)
 
-        wait_for(self._busy)
+        acquire_cancellably(self._busy)
         self._is_stopping = False
         atexit.register(stop)  # or the query would outlive a program that quits meanwhile
         _RUNNING[outcome] = self
@@ -220,7 +221,7 @@ class Engine(ABC):
         raise QueryFailed(f"{self.name} failed: {self._cause(error)}") from None
 
     def _work(self, work: Callable[[], T], outcome: Future[T]) -> None:
-        """The engine stays busy until the work has ended, even if nobody waits for it any more."""
+        """Run in the worker thread. The engine stays busy until it ends, even if nobody waits."""
         try:
             if self._has_ended:
                 raise QueryFailed("The program is ending.")
@@ -231,7 +232,7 @@ class Engine(ABC):
             self._busy.release()
 
     def _stop(self, outcome: Future[Any]) -> None:
-        """A query that has not quite begun misses an interruption, so that is repeated."""
+        """Interrupt the query until it ends. A query that has not quite begun misses one try."""
         deadline = time.monotonic() + _STOP_SECONDS
         while not outcome.done() and time.monotonic() < deadline:
             self._is_stopping = True
@@ -247,7 +248,7 @@ def end_queries() -> None:
         engine._stop(outcome)
 
 
-def wait_for(lock: threading.Lock) -> None:
+def acquire_cancellably(lock: threading.Lock) -> None:
     """Acquire a lock in such a way that the waiting can be cancelled."""
     while not lock.acquire(timeout=_POLL_SECONDS):
         progress.checkpoint()
@@ -256,24 +257,24 @@ def wait_for(lock: threading.Lock) -> None:
 # The user's query in our SQL
 
 
-def wrapped(query: str) -> str:
-    """The query in a place where nothing but a query is valid. The line break ends a comment."""
+def select_from_query(query: str) -> str:
+    """Put a query in brackets, where no other statement is valid. The line break ends a comment."""
     return f"SELECT * FROM ({query}\n) AS dtree_query"
 
 
 def source_clause(query: str, width: int) -> str:
-    """The clause of a WITH that calls a query `SOURCE`, and its columns c0, c1…
+    """The clause of a WITH that names a query `SOURCE`, and its `width` columns c0, c1…
 
-    No name of the user's then stands in our own SQL.
+    The rest of our SQL then needs none of the user's column names.
     """
     columns = ", ".join(f"c{index}" for index in range(width))
-    return f"{SOURCE}({columns}) AS ({wrapped(query)})"
+    return f"{SOURCE}({columns}) AS ({select_from_query(query)})"
 
 
 # What the subclasses share
 
 
-def driver(module: str, what: str, extra: str) -> Any:
+def import_driver(module: str, what: str, extra: str) -> Any:
     """Import a driver's module, or say which extra installs it."""
     try:
         return import_module(module)

@@ -17,13 +17,13 @@ from dtcore.text import DAY
 from dtcore.tree import ALWAYS, case, float_literal
 
 _BINS = 100
-"""A grid has at least so many bins, where the values allow it."""
+"""A grid has at least this many bins, where the values allow it."""
 _WINDOW_BINS = 80
-"""The same for a window."""
+"""A window has at least this many bins, where the values allow it."""
 _CROWDED_SHARE = 0.04
 """A bin with more than this share of a column's different values is divided."""
 _FINEST = 2.0**-48
-"""A step is at least this share of the values, or whole multiples of it would not be exact."""
+"""The least step, as a share of the values' size. A finer step's multiples would not be exact."""
 
 # The steps to choose from, in order. Their whole multiples are exact, and so is a bin ⌈x / step⌉.
 _ROUND_NUMBERS = [float(first * 10**power) for power in range(15) for first in (1, 2, 5)]
@@ -41,7 +41,11 @@ _DATE_STEPS = np.array(
 
 
 class Window(NamedTuple):
-    """The values above `low` and up to `high`, with edges at the multiples of `step` / `scale`."""
+    """A range that is counted in finer bins: the values above `low` and up to `high`.
+
+    The edges are the multiples of `step` / `scale`. A width of 0.001 is given as 1 / 1000, since
+    0.001 is not exact as a double.
+    """
 
     low: float
     high: float
@@ -61,9 +65,9 @@ class Window(NamedTuple):
 
 
 EVERY_VALUE = Window(low=0.0, high=0.0, step=0.0, scale=1.0)
-"""With no step, it stands for counting each value by itself."""
+"""A special window, marked by a step of 0, in which each value is counted by itself."""
 
-# SQL for a row that has a `number`, and the fields of a window as further columns.
+# This SQL reads a row's value from the column `number`, and a `Window`'s fields from columns too.
 IN_WINDOW = "(step = 0 OR (number > low AND number <= high))"
 # A multiple of 0.001 is not exact. So the nearest edge is found, and the value compared with that.
 _NEAREST = "FLOOR(number * scale / step + 5e-1)"
@@ -73,7 +77,7 @@ EDGE_IN_WINDOW = case([("step = 0", "number")], _FINE_EDGE)
 
 @dataclass(frozen=True)
 class BinGrid:
-    """Round edges in stretches of even steps, which are smaller where values lie close together."""
+    """A column's bins, as stretches of equal steps. Steps are smaller where values are dense."""
 
     tops: tuple[float, ...]
     """Where each stretch ends. The last is infinite."""
@@ -91,8 +95,10 @@ class BinGrid:
         # Drop the empty stretches, and then join neighbours that have the same step.
         has_width = tops > np.maximum.accumulate(np.append(-np.inf, tops[:-1]))
         tops, steps = tops[has_width], steps[has_width]
-        ends_step = np.append(steps[1:] != steps[:-1], True)
-        return cls(tuple(tops[ends_step].tolist()), tuple(steps[ends_step].tolist()), is_date)
+        is_last_of_step = np.append(steps[1:] != steps[:-1], True)
+        return cls(
+            tuple(tops[is_last_of_step].tolist()), tuple(steps[is_last_of_step].tolist()), is_date
+        )
 
     def edge(self, value: str, engine: Engine) -> str:
         """The SQL for the upper edge of a value's bin."""
@@ -104,8 +110,8 @@ class BinGrid:
     def window(self, edges: Array, best: int) -> Window | None:
         """Choose where to count again, at a node whose bins have these upper edges.
 
-        That is in the two bins beside the edge with the index `best` or, if there are few bins, in
-        all. There is no window where finer edges would not be exact.
+        The window covers the two bins beside the edge with the index `best`, or all the bins if
+        there are few. It is None where finer edges would not be exact.
         """
         steps = np.array(self.steps)[np.searchsorted(self.tops, edges)]
         is_exact = np.abs(edges) * _FINEST <= steps
@@ -130,14 +136,15 @@ class BinGrid:
 
 
 def _stretches(values: Array, choices: Array) -> list[tuple[float, float]]:
-    """Cover some different values, which are in order, with stretches: each a top and a step.
+    """Cover sorted, distinct values with stretches, each given as (top, step).
 
-    It starts with one step for all. A run of crowded bins becomes a stretch with a finer step,
-    which is then examined in the same way. The stretches come in order, and some may be empty.
+    At first all values have one step. A run of crowded bins becomes a stretch with a finer step
+    from among the `choices`, and is then examined in the same way. The stretches come in order, and
+    some may be empty.
     """
     most_in_bin = max(_CROWDED_SHARE * len(values), 2)
     stretches = []
-    waiting = [(values, math.inf, _step_for(values, 1, choices))]  # the lowest values are on top
+    waiting = [(values, math.inf, _step_for(values, 1, choices))]  # a stack, lowest values first
     while waiting:
         inside, top, step = waiting.pop()
         edges = np.ceil(inside / step) * step
@@ -172,7 +179,7 @@ def _first_crowded_run(edges: Array, step: float, most_in_bin: float) -> slice |
 
 
 def _step_for(values: Array, share: float, choices: Array) -> float:
-    """The step for some values in order, which are to have a share of the grid's bins."""
+    """The step that gives some sorted values about `share` of the grid's bins, and at least 4."""
     half_range = values[-1] / 2 - values[0] / 2  # the whole range may overflow
     width = half_range / max(_BINS * share, 4) * 2
     return _step_up_to(max(width, 4 * _FINEST * max(-values[0], values[-1])), choices)

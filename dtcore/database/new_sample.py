@@ -1,7 +1,8 @@
 """New rows that stay in their database, made ready for evaluating a tree.
 
-The steps of `read_sample` see each column's different cells, with the number of rows that each
-stands for. What they decide about those cells is then put into SQL.
+*Sample* in the names here means all the rows to evaluate on. `read_sample`, in
+`table/new_sample.py`, has the steps for reading them. Those steps see no rows, only each column's
+different cells with their numbers of rows. What they decide about the cells is then put into SQL.
 """
 
 from collections.abc import Sequence
@@ -36,47 +37,51 @@ from dtcore.tree import ALWAYS, Schema, is_missing
 
 @dataclass(frozen=True, eq=False)
 class DatabaseSampleRows(SampleRows):
-    """The rows as their database counts them."""
+    """The rows to evaluate on, as caches that count them in their database."""
 
-    everyone: CountCache
+    all_rows: CountCache
     """All the rows, with `ONE_CLASS` for a target."""
     scored: CountCache | None
     """The rows that have a target, or None if no row can be scored."""
 
 
 class DatabaseSampleReader(SampleReader):
-    """Each cell is one that the summary lists or, in a column with many, one of its sample."""
+    """Filters and weights new rows in a database, by building up the SQL that selects them.
+
+    Its cells come from a `TableSummary`, which *lists* all the different cells of a column that has
+    few. For any other column, the cells are those of the rows that the summary has drawn at random.
+    """
 
     def __init__(self, raw: RemoteRaw, schema: Schema, options: Options) -> None:
         super().__init__(raw, schema, options, size=raw.summary.size)
         self._frequency: str | None = None
         self._weight: str | None = None
-        self._take_cells(raw.summary)
+        self._use_summary(raw.summary)
 
     def keep_meeting(self, tests: Sequence[CellTest]) -> None:
         conditions = []
         for test in tests:
-            column = self._in_sql(test.column)
-            if column.is_looked_up:  # its `listed` lacks any category that is new to the tree
+            column = self._sql_column(test.column)
+            if column.is_looked_up:  # `holds` would take a category new to the tree for missing
                 conditions.append(column.is_one_of(test.is_met))
             else:
                 conditions.append(column.holds(test.condition))
-        self._keep(conditions)
+        self._keep_where(conditions)
 
     def weigh(self, frequency: NewColumn | None, weight: NewColumn | None) -> None:
-        self._frequency = self._amount(frequency)
-        self._weight = self._amount(weight)
-        self._keep([f"{amount} > 0" for amount in (self._frequency, self._weight) if amount])
+        self._frequency = self._amount_sql(frequency)
+        self._weight = self._amount_sql(weight)
+        self._keep_where([f"{amount} > 0" for amount in (self._frequency, self._weight) if amount])
         if self._frequency and self.size:
-            self._take_cells(self._summary.repeated(self._frequency))
+            self._use_summary(self._summary.repeated(self._frequency))
 
     def rows_per_cell(self, column: NewColumn) -> Array:
         return np.asarray(self.raw.row_counts[column.position])
 
-    def sample_rows(self, conformed: NewRows, target: NewTarget | None) -> DatabaseSampleRows:
-        used = {index: self.column(index) for index in conformed.positions}
-        columns = {index: self._in_sql(column) for index, column in used.items() if column}
-        everyone = CountedRows(
+    def sample_rows(self, new_rows: NewRows, target: NewTarget | None) -> DatabaseSampleRows:
+        used = {index: self.column(index) for index in new_rows.positions}
+        columns = {index: self._sql_column(column) for index, column in used.items() if column}
+        all_rows = CountedRows(
             summary=self._summary,
             columns=SqlColumns(self.schema.fields, columns, are_new=True),
             frequency=self._frequency,
@@ -85,18 +90,18 @@ class DatabaseSampleReader(SampleReader):
         scored = None
         unknown_weight = 0.0
         if target:
-            column = self._in_sql(target.column)
+            column = self._sql_column(target.column)
             if target.y is not None:
-                scored = CountCache(self._scored(everyone, column, target.labels))
+                scored = CountCache(self._rows_with_target(all_rows, column, target.labels))
             if target.labels and target.labels.unknown:
-                unknown = everyone.meeting(column.is_one_of(target.labels.is_unknown))
+                unknown = all_rows.meeting(column.is_one_of(target.labels.is_unknown))
                 unknown_weight = float(ONE_CLASS.weight(CountCache(unknown).root_stats()))
-        return DatabaseSampleRows(unknown_weight, everyone=CountCache(everyone), scored=scored)
+        return DatabaseSampleRows(unknown_weight, all_rows=CountCache(all_rows), scored=scored)
 
-    def _scored(
+    def _rows_with_target(
         self, rows: CountedRows, column: SqlColumn, labels: NewLabels | None
     ) -> CountedRows:
-        """Those of some rows that have a target in this column, with that target."""
+        """Keep the rows that have a known target in `column`, and set that as their `y`."""
         target = self.schema.target
         if labels is None:
             self._check(f"{target.name} must be finite", fault=f"NOT {is_finite(column.number)}")
@@ -114,46 +119,46 @@ class DatabaseSampleReader(SampleReader):
         known = rows.meeting(ALWAYS if is_class.all() else column.is_one_of(is_class))
         return replace(known, y=SqlTarget(target, column.cell, classes_of))
 
-    def _amount(self, column: NewColumn | None) -> str | None:
+    def _amount_sql(self, column: NewColumn | None) -> str | None:
         """Check a column of frequencies or of weights, if there is one, and give its SQL."""
         if column is None:
             return None
-        number = self._in_sql(column).number
+        number = self._sql_column(column).number
         self._check(weight_rule(column.field.name), fault=is_bad_weight(number))
         return number
 
-    def _in_sql(self, column: NewColumn) -> SqlColumn:
+    def _sql_column(self, column: NewColumn) -> SqlColumn:
         is_listed = column.position in self._summary.listed
         has_missing = is_missing(column.values)[self.rows_per_cell(column) > 0].any()
-        # A number that stands for a missing value may occur only outside the sample.
+        # The drawn rows may have missed a sentinel such as -999.
         may_hide_missing = not is_listed and column.field.missing_sentinels
         sql_column = SqlColumn(
             field=column.field,
             summary=self._summary,
             position=column.position,
             listed=column.values if is_listed else None,
-            may_miss=bool(has_missing or may_hide_missing),
+            may_be_missing=bool(has_missing or may_hide_missing),
         )
-        return sql_column.checked()
+        return sql_column.require_usable()
 
     def _check(self, rule: str, fault: str) -> None:
-        """Refuse the table if any row meets the condition for breaking a rule."""
-        check_rule(rule, self._meeting([fault]).size, "--query")
+        """Refuse the table if any row meets `fault`, the SQL condition for breaking the `rule`."""
+        check_rule(rule, self._table_where([fault]).size, flag="--query")
 
-    def _keep(self, conditions: Sequence[str]) -> None:
+    def _keep_where(self, conditions: Sequence[str]) -> None:
         """Keep only the rows that meet some conditions. If any go, the rest are summarised anew."""
         if not conditions:
             return
-        table = self._meeting(conditions)
+        table = self._table_where(conditions)
         if table.size < self.size:
-            self._take_cells(TableSummary.of(table))
+            self._use_summary(TableSummary.of(table))
             self.size = self._summary.size
 
-    def _meeting(self, conditions: Sequence[str]) -> DatabaseTable:
+    def _table_where(self, conditions: Sequence[str]) -> DatabaseTable:
         table = self._summary.table
         return replace(table, condition=" AND ".join([table.condition, *conditions]))
 
-    def _take_cells(self, summary: TableSummary) -> None:
+    def _use_summary(self, summary: TableSummary) -> None:
         """Work on the cells of this summary from now on."""
         self._summary = summary
         counted = [_counted_cells(summary, position) for position in range(len(summary.keys))]
@@ -167,13 +172,13 @@ class DatabaseSampleReader(SampleReader):
 def _counted_cells(summary: TableSummary, position: int) -> tuple[Cells, Array]:
     """A column's cells, and how many rows each stands for.
 
-    If they are too many to be listed, the sample's known cells share the known rows equally, and
-    one more cell has the missing ones.
+    If the column is not listed, the known cells of the drawn rows stand for equal shares of the
+    known rows, and one more cell stands for the missing rows.
     """
     if position in summary.listed:
         return summary.listed_cells(position), summary.listed[position].rows
     known = summary.sample[position].dropna()
-    blank = summary.table.typed(position, pd.Series([None]))
+    blank = summary.table.in_pandas_type(position, pd.Series([None]))
     missing_rows = summary.missing[position]
     rows_each = (summary.size - missing_rows) / max(len(known), 1)
     rows = np.append(np.full(len(known), rows_each), missing_rows)

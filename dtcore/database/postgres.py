@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from dtcore.database.engine import (
-    HASHES,
+    HASH_MODULUS,
     INFINITIES,
     NAN,
     Engine,
@@ -16,9 +16,9 @@ from dtcore.database.engine import (
     SqlType,
     ValueType,
     as_sentence,
-    driver,
+    import_driver,
     pieces_of,
-    wrapped,
+    select_from_query,
 )
 from dtcore.errors import DtreeError
 from dtcore.passwords import postgres_settings
@@ -60,7 +60,7 @@ class PostgreSQL(Engine):
 
     def __init__(self, address: str) -> None:
         super().__init__()
-        self._psycopg = driver("psycopg", self.name, "postgres")
+        self._psycopg = import_driver("psycopg", self.name, "postgres")
         try:
             given = postgres_settings(address)
         except ValueError as error:
@@ -74,10 +74,10 @@ class PostgreSQL(Engine):
         self._settings = defaults | given | {"client_encoding": "utf8"}
 
     def hashed(self, values: Sequence[str]) -> str:
-        return f"ABS(hash_record_extended(ROW({', '.join(values)}), 0) % {HASHES})"
+        return f"ABS(hash_record_extended(ROW({', '.join(values)}), 0) % {HASH_MODULUS})"
 
     def literal(self, words: str) -> str:
-        """In this form a backslash means the same under any setting of the server."""
+        """An E'…' string, in which a backslash means the same under any setting of the server."""
         return "E" + string_literal(words).replace("\\", "\\\\")
 
     def _tables(self) -> dict[str, list[str]]:
@@ -96,7 +96,7 @@ class PostgreSQL(Engine):
     def _described(self, query: str) -> list[QueryColumn]:
         registry = self._psycopg.postgres.types
         by_code = {registry[name].oid: sql_type for name, sql_type in _TYPES.items()}
-        with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
+        with self._cursor(f"{select_from_query(query)} LIMIT 0") as cursor:
             return [
                 QueryColumn(column.name, by_code.get(column.type_code, _OTHER))
                 for column in cursor.description
@@ -120,7 +120,7 @@ class PostgreSQL(Engine):
 
     @contextmanager
     def _cursor(self, sql: str) -> Iterator[Any]:
-        """Each query has a read-only transaction of its own, so that no lock outlasts it."""
+        """Run a query in a read-only transaction of its own, so that no lock outlasts it."""
         if self._connection is None or self._connection.closed:
             self._connection = self._psycopg.connect(**self._settings)
             self._connection.read_only = True

@@ -1,4 +1,7 @@
-"""Making the rows in a database ready for growing: the answers that `prepare_rows` gets in SQL."""
+"""Making the rows in a database ready for growing.
+
+`prepare_rows`, in `fit/prepare.py`, has the steps. This module answers its questions with SQL.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +11,7 @@ import numpy as np
 from dtcore.arrays import Array
 from dtcore.database.cache import CountCache
 from dtcore.database.columns import SqlColumns, check_rule, fails, is_bad_weight, is_finite, is_true
-from dtcore.database.counted_rows import CountedRows, HoldoutDraw, SqlTarget, total
+from dtcore.database.counted_rows import CountedRows, HoldoutDraw, SqlTarget, sql_sum
 from dtcore.database.dataset import DatabaseDataset, needs_every_row
 from dtcore.database.grid import BinGrid
 from dtcore.database.remote import RemoteTable, summarised, typed_remote_table, with_every_value
@@ -38,23 +41,23 @@ from dtcore.table import (
 from dtcore.tree import ALGORITHMS, ALWAYS, J48, ROWS, Missing, Target, UnusedRows, case, is_missing
 
 _USUAL_DEPTH = 6
-"""The depth of a tree whose table does not fit in memory. Grown out, it would not fit either."""
+"""The default depth limit for a table too large for memory, whose full tree would be too."""
 
 
 def prepare_in_database(table: RemoteTable, options: Options) -> DatabaseDataset:
-    """Prepare the rows that the options choose from all of a table's."""
+    """Choose a table's rows by the options, and make a data set of them."""
     whole = table.whole
-    conditions = [_in_sql(typed, whole) for typed in options.where]
-    meeting = chosen = _narrowed(whole, options, conditions, typed=options.where)
-    # As in memory, a row with a frequency of 0 is not there at all, and so its categories are not.
-    if is_there := _frequency_is_not_zero(whole, options):
+    conditions = [_condition_sql(typed, whole) for typed in options.where]
+    meeting_where = chosen = _table_where(whole, options, conditions, typed=options.where)
+    # As in memory, a row with a frequency of 0 is dropped, and so adds no category to its columns.
+    if has_frequency := _frequency_is_not_zero(whole, options):
         typed = [*options.where, f"{options.frequency} > 0"]
-        chosen = _narrowed(whole, options, [*conditions, is_there], typed=typed)
+        chosen = _table_where(whole, options, [*conditions, has_frequency], typed=typed)
 
     if chosen.summary.fits or _limits_size(options):
-        return prepare_rows(_ChosenInDatabase(chosen, options, meeting.size))
+        return prepare_rows(_ChosenInDatabase(chosen, options, meeting_where.size))
     options = replace(options, max_depth=_USUAL_DEPTH)
-    dataset = prepare_rows(_ChosenInDatabase(chosen, options, meeting.size))
+    dataset = prepare_rows(_ChosenInDatabase(chosen, options, meeting_where.size))
     note = f"A table this large is grown to depth {_USUAL_DEPTH}; --max-depth chooses another."
     return replace(dataset, notes=(note, *dataset.notes))
 
@@ -65,29 +68,29 @@ def _limits_size(options: Options) -> bool:
     return options.max_depth is not None or preset_depth is not None or bool(options.max_leaves)
 
 
-def _in_sql(typed: str, table: RemoteTable) -> str:
-    """A typed condition as SQL. A saved tree's may name categories that the table lacks."""
+def _condition_sql(typed: str, table: RemoteTable) -> str:
+    """A user's condition as SQL. One from a saved tree may name categories that the table lacks."""
     fields = [column.field for column in table.columns]
     condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
     return SqlColumns.of(table).holds(condition)
 
 
 def _frequency_is_not_zero(table: RemoteTable, options: Options) -> str | None:
-    """That condition in SQL, or None if no row need be tested for it."""
+    """The SQL condition that a row's frequency is not 0, or None if no row need be tested."""
     if not options.frequency:
         return None
-    frequency = SqlColumns.of(table)[find_name(options.frequency, table.names)].checked()
+    frequency = SqlColumns.of(table)[find_name(options.frequency, table.names)].require_usable()
     if frequency.is_looked_up or (frequency.listed is not None and 0 not in frequency.listed):
         return None
     return fails(frequency.compared("=", 0))
 
 
-def _narrowed(
+def _table_where(
     whole: RemoteTable, options: Options, conditions: Sequence[str], *, typed: Sequence[str]
 ) -> RemoteTable:
     """The rows that meet some conditions in SQL, as a table of their own.
 
-    A refusal gives the conditions as the user has `typed` them.
+    `typed` has the same conditions as the user wrote them, for the error if no row meets them.
     """
     if not conditions:
         return whole
@@ -107,16 +110,16 @@ def _narrowed(
         table = typed_remote_table(whole.origin, raw, options, fields)
         return replace(table, notes=whole.notes, saved_conditions=options.where, chosen_from=whole)
 
-    return whole.once(condition, read)
+    return whole.cached(condition, read)
 
 
 class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
-    """The table holds a sample of the rows, and the database counts them all."""
+    """The chosen rows of a table in a database. `table` holds only a sample of them."""
 
     table: RemoteTable
 
     def __init__(self, table: RemoteTable, options: Options, rows_meeting: int) -> None:
-        """`rows_meeting` is how many meet `--where`, even if their frequency is 0."""
+        """`rows_meeting` is how many rows meet `--where`, even if their frequency is 0."""
         super().__init__(table, options)
         self._rows_meeting = rows_meeting
         self._columns = SqlColumns.of(table)
@@ -125,23 +128,25 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         return with_every_value(self.table)
 
     def count(self, target: Target) -> RowCounts:
-        """This takes one query, or none if the summary has the answer."""
+        """Count and check the rows. That takes one query, or none if the summary has the answer."""
         table = self.table
         self._check_can_count(target)
-        faults = self._faults(target)
+        breaches = self._rules_and_breaches(target)
         target_column = self._columns[self.roles.target]
-        knows_missing = target_column.listed is not None or not target_column.may_miss
-        if knows_missing and not faults:
+        summary_has_missing_count = (
+            target_column.listed is not None or not target_column.may_be_missing
+        )
+        if summary_has_missing_count and not breaches:
             return RowCounts(table.size, UnusedRows(no_target=table.missing(self.roles.target)))
 
         frequency, weight = self._usable.frequency, self._usable.weight
         lacks_target = f"NOT ({self._has_target})"
         is_weightless = f"{self._has_target} AND {weight or 1} = 0"
         sums = [_sum_where(test, frequency) for test in (ALWAYS, lacks_target, is_weightless)]
-        sums += [_sum_where(test, None) for test in faults.values()]
+        sums += [_sum_where(test, None) for test in breaches.values()]
         query = f"SELECT {', '.join(sums)} FROM {CHOSEN_ROWS}"
-        result = table.once(query, lambda: [*table.summary.table.run(query).iloc[0]])
-        for rule, rows_at_fault in zip(faults, result[3:], strict=True):
+        result = table.cached(query, lambda: [*table.summary.table.run(query).iloc[0]])
+        for rule, rows_at_fault in zip(breaches, result[3:], strict=True):
             check_rule(rule, int(rows_at_fault), "--where")
         chosen, no_target, weightless = map(int, result[:3])
         return RowCounts(chosen, UnusedRows(no_target, weightless))
@@ -153,31 +158,31 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         if target.labels and self._columns[self.roles.target].listed is None:
             raise too_many_classes(self.table.columns[self.roles.target])
 
-    def _faults(self, target: Target) -> dict[str, str]:
-        """The rules that the rows must keep, each with the condition that a row breaks it."""
-        faults = {}
+    def _rules_and_breaches(self, target: Target) -> dict[str, str]:
+        """Each rule for the rows, in words, with the SQL condition that a row breaks it."""
+        breaches = {}
         if frequency := self._usable.frequency:
             rule = f"'{self.options.frequency}' must hold whole numbers from 0 up"
             is_whole = f"{frequency} BETWEEN 0 AND 1e15 AND {frequency} = FLOOR({frequency})"
-            faults[rule] = fails(is_whole)
+            breaches[rule] = fails(is_whole)
         if weight := self._usable.weight:
             rule = weight_rule(str(self.options.weight))
-            faults[rule] = f"{self._has_target} AND {is_bad_weight(weight)}"
+            breaches[rule] = f"{self._has_target} AND {is_bad_weight(weight)}"
         if not target.labels:
             rule = f"The target '{target.name}' must be finite"
-            faults[rule] = f"NOT {is_finite(self._columns[self.roles.target].number)}"
-        return faults
+            breaches[rule] = f"NOT {is_finite(self._columns[self.roles.target].number)}"
+        return breaches
 
     @lazy
     def _has_target(self) -> str:
         column = self._columns[self.roles.target]
-        return fails(column.is_missing) if column.may_miss else ALWAYS
+        return fails(column.is_missing) if column.may_be_missing else ALWAYS
 
     @lazy
     def _usable(self) -> CountedRows:
         """The rows that have a target and some weight."""
-        frequency = self._amount(self.roles.frequency, "--frequency")
-        weight = self._amount(self.roles.weight, "--weight")
+        frequency = self._amount_sql(self.roles.frequency, "--frequency")
+        weight = self._amount_sql(self.roles.weight, "--weight")
         are_positive = [f"{amount} > 0" for amount in (frequency, weight) if amount]
         return CountedRows(
             summary=self.table.summary,
@@ -187,7 +192,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             weight=weight,
         )
 
-    def _amount(self, column: int | None, flag: str) -> str | None:
+    def _amount_sql(self, column: int | None, flag: str) -> str | None:
         """The SQL for the frequencies or the weights, if there is a column of them."""
         if column is None:
             return None
@@ -204,7 +209,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         )
 
     def weights(self) -> Array | None:
-        """The sample's rows are not repeated, so there a frequency is one more weight."""
+        """The sampled rows' weights times their frequencies, since the sample repeats no rows."""
         columns = (self.roles.frequency, self.roles.weight)
         amounts = [self.table.values[column] for column in columns if column is not None]
         return np.prod(amounts, axis=0) if amounts else None
@@ -220,7 +225,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         """The usable rows, divided into `training` and any `holdout`."""
         options, usable = self.options, self._usable
         if options.holdout_where:
-            condition = _in_sql(options.holdout_where, self.table)
+            condition = _condition_sql(options.holdout_where, self.table)
             return {
                 "training": usable.meeting(fails(condition)),
                 "holdout": usable.meeting(is_true(condition)),
@@ -241,12 +246,13 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         return bool(spans_table and np.diff(values).all() and not (values % 1).any())
 
     def dataset(self, local: MemoryDataset, chosen: int) -> DatabaseDataset:
-        """This takes a query for each part's statistics, and more for `--missing fill`."""
-        grids = self.table.once("grids", self._grids)
+        """Make the data set, with a query for each part's statistics, and more for filling in."""
+        grids = self.table.cached("grids", self._grids)
         y = self._sql_target(local.target)
         parts = {name: self._cache(replace(rows, y=y), local) for name, rows in self._parts.items()}
         stats = [part.root_stats() for part in parts.values()]
-        check_division(self.options, stats[0][ROWS] > 0, stats[-1][ROWS] > 0)
+        training_stats, holdout_stats = stats[0], stats[-1]  # the same, if there is no holdout
+        check_division(self.options, training_stats[ROWS] > 0, holdout_stats[ROWS] > 0)
 
         dataset = DatabaseDataset(
             table=self.table,
@@ -259,7 +265,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             chosen_rows=chosen,
         )
         fills = dataset.typical_values() if local.algorithm.missing is Missing.FILL else {}
-        return replace(dataset, schema=trained_schema(local.schema, stats[0], fills))
+        return replace(dataset, schema=trained_schema(local.schema, training_stats, fills))
 
     def _grids(self) -> dict[int, BinGrid]:
         return {
@@ -269,7 +275,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         }
 
     def _cache(self, rows: CountedRows, local: MemoryDataset) -> CountCache:
-        """A part's cache. Other settings for the same rows and target get the same one."""
+        """The cache for training or the holdout. It is reused for the same rows and target."""
         target = local.target
 
         def new_cache() -> CountCache:
@@ -278,11 +284,11 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
             if rows.is_regression and len(sampled):
                 one_group = np.zeros(len(sampled), int)
                 stats = target.stats(sampled, None, None, group=one_group, groups=1)
-                cache.root.guess_from(stats[0])
+                cache.root.estimate_centre(stats[0])
             return cache
 
         which_rows = (rows.conditions, rows.frequency, rows.weight, rows.draw, rows.is_holdout)
-        return self.table.once((which_rows, rows.y.sql, target.task), new_cache)
+        return self.table.cached((which_rows, rows.y.sql, target.task), new_cache)
 
     def _sql_target(self, target: Target) -> SqlTarget:
         column = self._columns[self.roles.target]
@@ -293,7 +299,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
         def classes_of(cells: Cells) -> Array:
             values = column.values_of(cells)
             if not np.isin(values, class_values).all():
-                raise self.table.summary.table.changed()
+                raise self.table.summary.table.rows_changed_error()
             if column.field.kind == "category":
                 return values.astype(np.intp)
             return np.asarray(class_values.searchsorted(values))
@@ -303,4 +309,4 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
 
 def _sum_where(condition: str, amount: str | None) -> str:
     """The SQL for the sum of an amount over the rows that meet a condition. None stands for 1."""
-    return total(case([(condition, amount or 1)], otherwise=0))
+    return sql_sum(case([(condition, amount or 1)], otherwise=0))

@@ -1,7 +1,8 @@
 """A table that stays in its database, as the rest of the package sees it.
 
 Its columns are typed from a sample of the rows, together with every different cell of the columns
-that have few. They then hold only the sample, and the table's summary speaks for all the rows.
+that have few (the *listed* cells). The typed columns then hold only the sample, and facts about all
+the rows come from the table's `TableSummary`.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RemoteRaw(Raw):
-    """Of a table that stays in its database: each column's sample, and then its listed cells."""
+    """The raw columns of a table in a database: each has its sample, and then any listed cells."""
 
     summary: TableSummary
 
@@ -37,7 +38,7 @@ class RemoteTable(Table):
     listed: dict[int, Array]
     """By column, the value of each cell that the summary lists."""
     missing_counts: list[int]
-    """Each column's missing values, among all the rows."""
+    """Each column's number of missing values, among all the rows."""
     chosen_from: "RemoteTable | None" = None
     """The table before `--where` chose its rows, if it did."""
     _results: dict[Hashable, Any] = field(default_factory=dict)
@@ -70,8 +71,8 @@ class RemoteTable(Table):
         """Whether two queries have disagreed, so that the table has to be read again."""
         return self.summary.table.engine.rows_changed
 
-    def once(self, name: Hashable, work: Callable[[], T]) -> T:
-        """Keep the result of some work on these rows, so that the database is not asked again."""
+    def cached(self, name: Hashable, work: Callable[[], T]) -> T:
+        """Do some work once and keep its result by name, to spare the database a second query."""
         if name not in self._results:
             self._results[name] = work()
         result: T = self._results[name]
@@ -101,7 +102,7 @@ def summarised(origin: Origin, table: DatabaseTable) -> RemoteRaw:
 def typed_remote_table(
     origin: Origin, raw: RemoteRaw, options: Options, trained: Mapping[int, Field]
 ) -> RemoteTable:
-    """Type the cells as a file's are, and then part the listed ones from the sample's."""
+    """Type the cells as a file's are, and then separate the listed cells from the sample."""
     typed = typed_table(origin, raw, options, trained)
     summary = raw.summary
     sampled_rows = len(summary.sample)
@@ -135,14 +136,15 @@ def _estimated_missing(sampled: Column, summary: TableSummary, index: int) -> in
     The database has counted the NULLs. How often a number such as -999 stands for a missing value
     is judged by the sample.
     """
-    coded = sampled.missing - int(summary.sample[index].isna().sum())
-    return summary.missing[index] + round(coded * summary.size / max(len(summary.sample), 1))
+    sentinels = sampled.missing - int(summary.sample[index].isna().sum())
+    return summary.missing[index] + round(sentinels * summary.size / max(len(summary.sample), 1))
 
 
 def with_every_value(table: RemoteTable) -> RemoteTable:
-    """Add made-up rows to the sample, by which classes and identifiers can be judged.
+    """Add made-up rows to the sample, so that it shows all classes and which values repeat.
 
-    Afterwards no listed value is absent, and one occurs only once if it does so in the database.
+    Afterwards the sample has every listed value, and has it twice if the database has it twice or
+    more. The target's classes and the identifier columns are found from these rows.
     """
     lacking = {index: _lacking_values(table, index) for index in table.listed}
     added_rows = max(map(len, lacking.values()), default=0)
@@ -156,7 +158,7 @@ def with_every_value(table: RemoteTable) -> RemoteTable:
 
 
 def _lacking_values(table: RemoteTable, index: int) -> Array:
-    """The values that a column's sample lacks, to have each as often as the table, up to twice."""
+    """The values to add so that a column's sample has each as often as the table, up to twice."""
     listed = table.listed[index]
     known = ~is_missing(listed)
     values, value_of_cell = np.unique(listed[known], return_inverse=True)

@@ -1,8 +1,8 @@
 """What a tree's `--query` does to the columns that the tree needs.
 
 A saved query is never run unasked. So before a tree is used on other rows, or is exported, we must
-know which of its columns the query works out and which it only hands on. SQLGlot parses the query
-for that, and is imported only then. Of a query that it cannot parse, the worst is assumed.
+know which columns the query *derives*, by computing or renaming them, and which it only hands on.
+SQLGlot parses the query, and is imported only then. If it cannot, every column counts as derived.
 
 SQL's names are compared in lower case.
 """
@@ -22,21 +22,21 @@ from dtcore.options import Options
 from dtcore.tree import Field, Schema
 
 _DIALECTS = {engine.name: engine.dialect for engine in (SQLite, PostgreSQL, Spark)}
-"""By the format in a layout. A query on any other source ran in DuckDB."""
+"""SQLGlot's dialect for each `format` of an origin's layout. Other formats run in DuckDB."""
 _OPTIONS_FOR_CELLS = "not_gaps", "case", "first_year", "categorical", "numeric", "dates"
 
 
 def derived_fields(schema: Schema, fields: Sequence[Field]) -> list[Field]:
-    """Those of the fields that the query works out or renames, and does not just hand on."""
+    """The fields that the query computes or renames, and does not just hand on."""
     if not schema.options.query:
         return []
     query = _query_of(schema)
     if query is None:
         return list(fields)
-    given, read = _names_given(query), _names_read(query)
+    aliases, read = _aliases(query), _names_read(query)
 
     def is_handed_on(name: str) -> bool:
-        return name not in given and (query.is_star or name in read)
+        return name not in aliases and (query.is_star or name in read)
 
     return [field for field in fields if not is_handed_on(field.source_name.lower())]
 
@@ -45,7 +45,10 @@ def derived_fields(schema: Schema, fields: Sequence[Field]) -> list[Field]:
 
 
 def with_training_options(schema: Schema, options: Options) -> Options:
-    """Add training's options for reading cells, since the query's input is not in the tree."""
+    """If both training and the new rows have a query, add training's options for reading cells.
+
+    The tree's fields describe only the query's result, so they cannot tell how to read its input.
+    """
     if not (options.query and schema.options.query):
         return options
     trained = {
@@ -56,10 +59,10 @@ def with_training_options(schema: Schema, options: Options) -> Options:
 
 
 def check_query_was_run(schema: Schema, fields: Sequence[Field], columns: Sequence[str]) -> None:
-    """Refuse rows that came through no query, if their columns could be its input."""
-    doubtful = _doubtful_fields(schema, fields, columns)
-    if doubtful:
-        names = text.listed([field.name for field in doubtful], 4)
+    """Refuse new rows, read with no query, that may be the input of the tree's query."""
+    ambiguous = _ambiguous_fields(schema, fields, columns)
+    if ambiguous:
+        names = text.listed([field.name for field in ambiguous], 4)
         raise DtreeError(
             f"The tree's query works out {names}, so give it again with --query. If these rows "
             "are its result already, give --query 'SELECT * FROM data'. "
@@ -67,13 +70,14 @@ def check_query_was_run(schema: Schema, fields: Sequence[Field], columns: Sequen
         )
 
 
-def _doubtful_fields(
+def _ambiguous_fields(
     schema: Schema, fields: Sequence[Field], columns: Sequence[str]
 ) -> list[Field]:
-    """The derived fields whose names, in a table with these columns, may mean something else.
+    """The derived fields that a table with these `columns` may hold in their underived form.
 
-    With `price / 100 AS price`, a table has a `price` either way. With `cents / 100 AS price`, one
-    that has `cents` may have a `price` of its own too, unless the query also selects *.
+    With `price / 100 AS price`, a table has a `price` both before and after the query. With `cents
+    / 100 AS price`, a table that has `cents` may have an unrelated `price` too, unless the query
+    also selects *.
     """
     derived = derived_fields(schema, fields)
     if not derived:
@@ -82,7 +86,7 @@ def _doubtful_fields(
     if query is None:
         return derived
     read = _names_read(query)
-    inputs = read - _names_given(query) - {schema.target.name.lower()}
+    inputs = read - _aliases(query) - {schema.target.name.lower()}
     has_all_inputs = inputs <= {name.lower() for name in columns}
     if has_all_inputs and not _keeps_every_column(query):
         return derived
@@ -93,7 +97,7 @@ def _doubtful_fields(
 
 
 def query_input_names(schema: Schema) -> list[str]:
-    """The names of the columns that the query works with, besides those that it hands on."""
+    """The columns that the query uses in an expression or a clause, and does not merely select."""
     from sqlglot import exp
 
     query = _query_of(schema)
@@ -105,7 +109,7 @@ def query_input_names(schema: Schema) -> list[str]:
 
 
 def query_names_its_columns(schema: Schema) -> bool:
-    """Whether the query's result has our names. One such as `age * 2` is the database's choice."""
+    """Whether the query gives its columns the fields' names. A bare `age * 2` has no set name."""
     query = _query_of(schema)
     if query is None or query.is_star:
         return True
@@ -114,7 +118,7 @@ def query_names_its_columns(schema: Schema) -> bool:
 
 
 def as_subquery(query: str, read: str, write: str) -> str:
-    """The query, translated from one of SQLGlot's dialects to another, to stand in brackets."""
+    """The query without comments, translated from the SQLGlot dialect `read` to `write`."""
     import sqlglot
 
     parsed = _parsed(query, read)
@@ -158,8 +162,8 @@ def _names_read(query: Any) -> set[str]:
     return {column.name.lower() for column in query.find_all(exp.Column)}
 
 
-def _names_given(query: Any) -> set[str]:
-    """The names that AS gives to anything but the column of that very name."""
+def _aliases(query: Any) -> set[str]:
+    """The names that AS introduces. `age AS age` introduces none."""
     from sqlglot import exp
 
     names = [column.name for table in query.find_all(exp.TableAlias) for column in table.columns]

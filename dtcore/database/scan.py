@@ -15,10 +15,10 @@ import pandas as pd
 
 from dtcore.arrays import Array, ratio, run_starts
 from dtcore.database.columns import SqlColumn, SqlColumns
-from dtcore.database.counted_rows import COUNTED, CountedRows, product, total
+from dtcore.database.counted_rows import COUNTED, CountedRows, sql_product, sql_sum
 from dtcore.database.grid import EDGE_IN_WINDOW, EVERY_VALUE, IN_WINDOW, Window
 from dtcore.database.summary import MOST_NUMBERS
-from dtcore.database.table import Key, KeyStack, first_values, floats
+from dtcore.database.table import Key, KeyStack, floats, with_limited_values
 from dtcore.lazy import lazy
 from dtcore.tree import ALWAYS, NESTED_DEPTH, Branch, case, chained, rule_along
 
@@ -30,7 +30,7 @@ class Grouping(NamedTuple):
     column: SqlColumn | None = None
     """The column whose cells the key gives, if those have to be looked up."""
     window: Window | None = None
-    """With a window, only the values inside it are counted, and on its edges."""
+    """With a window, only the values inside it are counted, in the window's bins."""
 
 
 class Counts(NamedTuple):
@@ -62,7 +62,7 @@ class Scan:
     centres: Sequence[Centre]
     """One for each node, which only a regression uses."""
     tasks: Sequence[tuple[int, Grouping]]
-    """Each is a node's index and a grouping. Either all have a window, or none has."""
+    """Each task is a node's index and a grouping. Either all have a window, or none has."""
 
     def run(self) -> list[Counts]:
         """Ask the database, and give the counts of each task."""
@@ -89,7 +89,8 @@ class Scan:
     def _stacking_clauses(self, routing: "_Routing", measures: Mapping[str, str]) -> list[str]:
         """The clauses of a WITH from COUNTED to `dtree_stacked`.
 
-        That has a row for each row and task, with the task's columns, its key and the measures.
+        `dtree_stacked` has a row for each pair of a row and a task at its node, with the task's
+        columns, the value of its key, and the measures.
         """
         table = self.rows.table
         join = table.engine.join
@@ -113,17 +114,21 @@ class Scan:
         return [*clauses, f"dtree_stacked AS (SELECT {selected} FROM {joined})"]
 
     def _measures(self, routing: "_Routing") -> dict[str, str]:
-        """A row's `y` and, unless they are 1, the `amount` of rows it is and its `row_weight`."""
+        """What is read from each row, as SQL by name. A measure that is always 1 is left out.
+
+        `y` is the target, `amount` is how many rows the row counts as, and `row_weight` is its
+        weight.
+        """
         rows = self.rows
         measures = {
             "y": rows.y.sql,
-            "amount": product(rows.times, "share") if routing.shared else rows.times,
+            "amount": sql_product(rows.times, "share") if routing.shared else rows.times,
             "row_weight": rows.weight,
         }
         return {name: sql for name, sql in measures.items() if sql}
 
     def _grouping_query(self, measures: Collection[str]) -> str:
-        """The query of `dtree_stacked`. It gives the task, the keys, any class, and the `_sums`."""
+        """The query that groups `dtree_stacked`. Its columns are task, keys, any class, `_sums`."""
         source = "dtree_stacked"
         if self._has_windows:
             kept = ", ".join([*self._task_columns, *measures])
@@ -135,14 +140,14 @@ class Scan:
         sums = ", ".join(f"{sql} AS f{index}" for index, sql in enumerate(self._sums(measures)))
         query = f"SELECT {keys}, {sums} FROM {source} GROUP BY {keys}"
         if any(grouping.window == EVERY_VALUE for grouping in self._groupings):
-            # With NULL and one more than the limit, it shows if there are too many values.
-            return first_values(query, self._stack.names, MOST_NUMBERS + 2)
+            # The 2 leave room for NULL, and for one value that shows an excess.
+            return with_limited_values(query, self._stack.names, MOST_NUMBERS + 2)
         return query
 
     def _window_tests(self) -> list[str] | None:
-        """For each node, the condition that a row is inside one of its windows.
+        """For each node, the condition that a row is inside one of its windows, or None if unused.
 
-        Few rows are, and on most engines it pays not to join the others to the tasks.
+        Few rows are inside, and on most engines it pays not to join the others to the tasks.
         """
         if not (self._has_windows and self.rows.table.engine.filters_before_join):
             return None
@@ -174,19 +179,20 @@ class Scan:
         return self.rows.table.values_clause("dtree_tasks", ", ".join(names), records)
 
     def _sums(self, measures: Collection[str]) -> list[str]:
-        """A group's rows and weight and, for regression, two moments and the range.
+        """The aggregates for a group: rows, weight and, in a regression, Σwz, Σwz², min and max.
 
-        For classes, the weight is left out if it is the same as the rows.
+        z is the target standardised by the node's `Centre`. For classes, the weight is left out if
+        it is the same as the rows.
         """
         amount = "amount" if "amount" in measures else None
-        weight = product(amount, "row_weight") if "row_weight" in measures else amount
+        weight = sql_product(amount, "row_weight") if "row_weight" in measures else amount
         if not self.rows.is_regression:
-            return [total(amount)] if weight == amount else [total(amount), total(weight)]
+            return [sql_sum(amount)] if weight == amount else [sql_sum(amount), sql_sum(weight)]
         z = "((y - centre) / unit)"
-        moments = [total(product(weight, z)), total(product(weight, z, z))]
-        return [total(amount), total(weight), *moments, "MIN(y)", "MAX(y)"]
+        moments = [sql_sum(sql_product(weight, z)), sql_sum(sql_product(weight, z, z))]
+        return [sql_sum(amount), sql_sum(weight), *moments, "MIN(y)", "MAX(y)"]
 
-    # Reading its result
+    # Reading the query's result
 
     def _counts(self, groups: pd.DataFrame) -> list[Counts]:
         """Gather the query's groups into a bin for each task and value.
@@ -204,8 +210,9 @@ class Scan:
         task_of_bin = task[starts_bin]
         stats = self._stats(groups, order, starts_bin.cumsum() - 1, task_of_bin)
 
-        edges = task_of_bin.searchsorted(np.arange(1, len(self.tasks)))
-        return [*map(Counts, np.split(values[starts_bin], edges), np.split(stats, edges))]
+        task_starts = task_of_bin.searchsorted(np.arange(1, len(self.tasks)))
+        values_by_task = np.split(values[starts_bin], task_starts)
+        return [*map(Counts, values_by_task, np.split(stats, task_starts))]
 
     def _values(self, groups: pd.DataFrame, task: Array) -> Array:
         """Each group's value, as a float. The tasks that share a key are read together."""
@@ -224,7 +231,7 @@ class Scan:
         return values
 
     def _stats(self, groups: pd.DataFrame, order: Array, bins: Array, task_of_bin: Array) -> Array:
-        """The statistics of each bin. `bins` has the bin of each group, taken in this `order`."""
+        """Each bin's statistics. `order` sorts the groups, and `bins` then gives their bins."""
         y = self.rows.y
         results = [cells for _, cells in groups.items()][1 + len(self._stack.names) :]
         if y.classes_of is None:
@@ -237,18 +244,18 @@ class Scan:
 
 
 def _regression_stats(sums: Sequence[Array], bins: Array, centres: Array) -> Array:
-    """Turn the groups' six sums into each bin's statistics. `centres` is (bins, 2)."""
+    """Turn the groups' `Scan._sums` into each bin's statistics. `centres` is (bins, 2)."""
     if not len(bins):
         return np.zeros((0, 4))
     starts = run_starts(bins)
-    rows, weight, first, second = (np.add.reduceat(column, starts) for column in sums[:4])
+    rows, weight, z_sum, z_squares = (np.add.reduceat(column, starts) for column in sums[:4])
     low = np.minimum.reduceat(sums[4], starts)
     high = np.maximum.reduceat(sums[5], starts)
     centre, unit = centres.T
-    shift = ratio(first, weight)
+    shift = ratio(z_sum, weight)
     # Sums that overflow give the least deviation, and the node is then counted about its own mean.
     with np.errstate(over="ignore", invalid="ignore"):
-        variance = np.nan_to_num(ratio(second, weight) - shift * shift, posinf=0)
+        variance = np.nan_to_num(ratio(z_squares, weight) - shift * shift, posinf=0)
         deviation = np.sqrt(np.maximum(variance, 0)) * unit
         mean = np.clip(centre + shift * unit, low, high)
     half_range = high / 2 - low / 2
@@ -256,11 +263,11 @@ def _regression_stats(sums: Sequence[Array], bins: Array, centres: Array) -> Arr
 
 
 class _Routing:
-    """The SQL that tells at which of some nodes a row is.
+    """The SQL that tells which of the scanned nodes a row reaches.
 
-    It gives each row a *destination*. That is the index of its node, if it gets there whole. But a
-    row is shared out from a split at which it has no branch, and then counts, with some share, at
-    each of the nodes below. Such a set of nodes is a destination too, numbered after the nodes.
+    Each row gets a *destination*: the index of its node, if the row gets there whole. A row that is
+    shared out at a split counts, with some share, at each of the nodes below that split. Such a set
+    of nodes is a destination too, numbered after the nodes.
     """
 
     def __init__(
@@ -269,7 +276,7 @@ class _Routing:
         routes: Sequence[Sequence[Branch]],
         node_tests: Sequence[str] | None,
     ) -> None:
-        """A row that reaches a node whole has no destination if it fails that node's test."""
+        """`node_tests` has a condition for each node. A whole row that fails it is dropped."""
         self._columns = columns
         self._routes = routes
         self._node_tests = node_tests
@@ -277,7 +284,7 @@ class _Routing:
         """The nodes of each destination for shared-out rows."""
         depth = self._common_depth()
         self.common_condition = self._reaches(routes[0][:depth]) or ALWAYS
-        """What the rows of all the nodes meet, which a database may have an index for."""
+        """The condition that the rows of all the nodes meet. An index may speed it up."""
         self.destination = self._destination([*range(len(routes))], depth, NESTED_DEPTH)
         """The SQL for the destination of a row that meets the common condition."""
 
@@ -289,7 +296,7 @@ class _Routing:
         return links
 
     def share(self) -> str:
-        """The SQL for how much of a row with some `destination` is at a `node`."""
+        """The SQL for a row's share at a node, given the columns `destination` and `node`."""
         whens = []
         for node in sorted({node for nodes in self.shared for node in nodes}):
             factors = self._columns.share_factors(rule_along(self._routes[node]))
@@ -306,26 +313,30 @@ class _Routing:
         return depth
 
     def _destination(self, nodes: list[int], depth: int, nesting: int) -> str:
-        """The SQL for a row that has come whole to the nodes' common ancestor at this depth.
+        """The SQL for the destination of a row that is whole at the nodes' ancestor at `depth`.
 
-        CASEs nest as the splits do, at most `nesting` deep. Below that, each node has its own rule.
+        CASEs nest as the splits do, at most `nesting` deep. Below that, one flat CASE tests the
+        rest of each node's route.
         """
-        rests = {node: self._routes[node][depth:] for node in nodes}
-        if not rests[nodes[0]]:
-            return self._arrival(nodes[0])
+        routes_below = {node: self._routes[node][depth:] for node in nodes}
+        if not routes_below[nodes[0]]:
+            return self._destination_at_node(nodes[0])
         if len(nodes) == 1 or not nesting:
-            whens = [(self._reaches(rest), self._arrival(node)) for node, rest in rests.items()]
-            splits = {step.split for rest in rests.values() for step in rest}
+            whens = [
+                (self._reaches(rest), self._destination_at_node(node))
+                for node, rest in routes_below.items()
+            ]
+            splits = {step.split for rest in routes_below.values() for step in rest}
             shares_out = any(map(self._columns.shares_out, splits))
         else:
             nodes_by_branch: dict[Branch, list[int]] = defaultdict(list)
-            for node, rest in rests.items():
+            for node, rest in routes_below.items():
                 nodes_by_branch[rest[0]].append(node)
             whens = [
                 (self._reaches([branch]), self._destination(below, depth + 1, nesting - 1))
                 for branch, below in nodes_by_branch.items()
             ]
-            split = rests[nodes[0]][0].split
+            split = routes_below[nodes[0]][0].split
             shares_out = self._columns.shares_out(split)
             if len(whens) == split.branches and not shares_out:  # the last branch needs no test
                 return case(whens[:-1], otherwise=whens[-1][1])
@@ -334,7 +345,7 @@ class _Routing:
         self.shared.append(nodes)
         return case(whens, otherwise=len(self._routes) + len(self.shared) - 1)
 
-    def _arrival(self, node: int) -> str:
+    def _destination_at_node(self, node: int) -> str:
         """The SQL for the destination of a row that has reached a node whole."""
         return case([(self._node_tests[node], node)]) if self._node_tests else str(node)
 

@@ -6,13 +6,15 @@ import numpy as np
 
 from dtcore.arrays import Array
 from dtcore.database.cache import CountCache
-from dtcore.database.counted_rows import COUNTED, product, total
+from dtcore.database.counted_rows import COUNTED, sql_product, sql_sum
 from dtcore.database.table import floats
 from dtcore.read import Cells
 from dtcore.tree import Figures, Node, Target, first_largest, float_literal
 
 _RATE_STEPS = 100_000
-"""Shared-out rows may each have a rate of their own, so a large table's are rounded."""
+"""In a table of more rows than this, rates are rounded to this many steps from 0 to 1. Otherwise
+each shared-out row could have a rate, and so a group, of its own.
+"""
 
 
 class PredictedClasses(NamedTuple):
@@ -40,7 +42,7 @@ def predicted_classes(
     if cache.rows.summary.size > _RATE_STEPS:
         rate = f"FLOOR({rate} * {_RATE_STEPS} + 5e-1) / {_RATE_STEPS}e0"
     query = f"SELECT y, {decision}, {rate}, SUM(amount) FROM dtree_predicted GROUP BY 1, 2, 3"
-    actual, predicted, rates, weights = _run(query, cache, root, values_and_rate)
+    actual, predicted, rates, weights = _query_predictions(query, cache, root, values_and_rate)
 
     assert cache.rows.y.classes_of is not None
     return PredictedClasses(
@@ -56,16 +58,16 @@ def mean_errors(cache: CountCache, target: Target, root: Node) -> tuple[float, f
     # Errors are summed in the root's standard deviations, so that their squares stay in range.
     unit = float(target.unit(root.stats))
     error = f"(ABS(y - s0) / {float_literal(unit)})"
-    terms = ["amount", product("amount", error), product("amount", error, error)]
-    query = f"SELECT {', '.join(map(total, terms))} FROM dtree_predicted"
-    sums = _run(query, cache, root, target.value)
+    terms = ["amount", sql_product("amount", error), sql_product("amount", error, error)]
+    query = f"SELECT {', '.join(map(sql_sum, terms))} FROM dtree_predicted"
+    sums = _query_predictions(query, cache, root, target.value)
 
     weight, absolute, squared = (floats(column).item() for column in sums)
     return (squared / weight) ** 0.5 * unit, absolute / weight * unit
 
 
-def _run(query: str, cache: CountCache, root: Node, figures: Figures) -> list[Cells]:
-    """The columns that a query of the table `dtree_predicted` gives.
+def _query_predictions(query: str, cache: CountCache, root: Node, figures: Figures) -> list[Cells]:
+    """Run a query of the table `dtree_predicted`, and give the result's columns.
 
     That table has each row's target as `y`, its weight as `amount`, and the `figures` of its leaf
     as `s0`, `s1` and so on.

@@ -1,7 +1,7 @@
 """From a source to its engine, and from a table in that engine to raw columns.
 
 A source here is a database, Parquet files, or a frame of Spark's or DuckDB's. Any other file gets
-an engine only when it is asked for, in `through_duckdb.py`.
+an engine only under `--query` or `--in-database`, in `through_duckdb.py`.
 """
 
 import os
@@ -60,7 +60,7 @@ def is_database(source: object) -> bool:
 
 
 def has_tables(source: object) -> bool:
-    """Whether it is a server or a database's file, where even reading a view may run anything."""
+    """Whether a source is a server or a database file. Reading a view there may run any code."""
     return is_address(source) or _format_of(source) in ("DuckDB", "SQLite")
 
 
@@ -69,11 +69,11 @@ def is_parquet(source: object) -> bool:
 
 
 def _format_of(source: object) -> str | None:
-    """DuckDB, SQLite or Parquet, if the source is a file that begins as those do."""
+    """The name DuckDB, SQLite or Parquet, by a file's first bytes, or None for any other source."""
     if not isinstance(source, (str, Path)) or is_address(source) or not expanded(source).is_file():
         return None
     start = b""
-    with suppress(OSError), expanded(source).open("rb") as file:  # its reader will say why not
+    with suppress(OSError), expanded(source).open("rb") as file:  # the reader reports the error
         start = file.read(200)
     if start[8:12] == b"DUCK" and b"\0" in start:
         return "DuckDB"
@@ -83,7 +83,7 @@ def _format_of(source: object) -> str | None:
 
 
 def _is_spark_frame(source: object) -> bool:
-    """This and the next test go by names, so that neither library need be imported."""
+    """This test and the next go by the type's name, so that neither library need be imported."""
     return type(source).__module__.startswith("pyspark.sql") and hasattr(source, "toArrow")
 
 
@@ -95,7 +95,7 @@ def _is_duckdb_relation(source: object) -> bool:
 
 
 def connect(source: Any) -> tuple[Origin, Engine]:
-    """The engine for a source that `is_database`, or a Parquet file. Nothing is asked of it yet."""
+    """The origin and the engine for a database or a Parquet file. No query is run yet."""
     if _is_spark_frame(source):
         return Origin("the DataFrame", layout={"format": "DataFrame"}), Spark(source)
     if _is_duckdb_relation(source):
@@ -150,9 +150,9 @@ def _parquet_files(folder: Path) -> list[Path]:
 def read_from_engine(
     origin: Origin, engine: Engine, options: Options, to_predict: bool
 ) -> tuple[Origin, Raw]:
-    """Read a table or a query. Its rows are fetched if they fit, unless they are asked to stay.
+    """Read a table or a query: fetch its rows, or else summarise them and leave them there.
 
-    Rows `to_predict` are always fetched.
+    They stay if they are too many or `--in-database` is given, but never if they are `to_predict`.
     """
     with while_reading(origin):
         origin, table = _chosen_table(origin, engine, options)
@@ -173,7 +173,7 @@ def read_from_engine(
 def _chosen_table(origin: Origin, engine: Engine, options: Options) -> tuple[Origin, DatabaseTable]:
     """The table or the query that the options name, or else the only table.
 
-    The origin of a database is named after it from now on. That of a file keeps the file's name.
+    A database's origin is renamed after that table or query. A file's keeps the file's name.
     """
     if options.query:
         query = engine.without_final_semicolon(options.query)
@@ -216,7 +216,7 @@ def _find_table(origin: Origin, engine: Engine, typed: str | None) -> tuple[str,
 
 
 def _fetched(origin: Origin, table: DatabaseTable, to_predict: bool) -> Raw:
-    """No tree is grown on rows `to_predict`, so no scan asks how their columns are stored."""
+    """Fetch all the rows. Only growing needs `stored`, so rows `to_predict` are spared its scan."""
     if not table.fits:
         raise DtreeError(
             f"Its {table.size:,} rows are too many to fetch; the limit is {FETCHED_CELLS:,} cells. "

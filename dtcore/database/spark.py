@@ -1,6 +1,6 @@
 """Spark: a server by Spark Connect, or a DataFrame of the caller's.
 
-For a server we make a session, and stop it again. A DataFrame has the caller's session, in which
+For a server we make a session, and stop it again. A DataFrame stays in the caller's session, where
 it is a temporary view for as long as the engine lives.
 """
 
@@ -17,15 +17,15 @@ import pandas as pd
 
 from dtcore.database.engine import (
     DATA,
-    HASHES,
+    HASH_MODULUS,
     NAN,
     Engine,
     QueryColumn,
     SqlType,
     ValueType,
     as_sentence,
-    driver,
-    wrapped,
+    import_driver,
+    select_from_query,
 )
 from dtcore.read import Stored
 
@@ -65,7 +65,7 @@ class Spark(Engine):
         self._address = address_or_frame if is_address else None
         self._frame = None if is_address else address_or_frame
         self._tag = f"dtree_{uuid.uuid4().hex}"
-        """What marks our queries, so that they can be stopped. It also names the frame's view."""
+        """The tag on our queries, by which they are stopped. It also names the frame's view."""
 
     def close(self) -> None:
         if self._frame is None and self._connection is not None:
@@ -74,15 +74,15 @@ class Spark(Engine):
                 self._stop_session()
 
     def hashed(self, values: Sequence[str]) -> str:
-        return f"pmod(xxhash64({', '.join(values)}), {HASHES})"
+        return f"pmod(xxhash64({', '.join(values)}), {HASH_MODULUS})"
 
     def ceiling(self, value: str) -> str:
-        """Spark's CEIL gives a whole number of 64 bits, and fails beyond those."""
+        """Spark's CEIL fails beyond 64-bit integers. Doubles that large are whole already."""
         return f"CASE WHEN ABS({value}) < 9e18 THEN CEIL({value}) ELSE {value} END"
 
     def literal(self, words: str) -> str:
-        """Spark would also fill in a variable such as ${env:HOME}, and so the $ is escaped."""
-        escaped = re.sub(r"[\\'$\0]", lambda sign: f"\\u{ord(sign[0]):04x}", words)
+        """A string in SQL. The $ is escaped too, or Spark would expand ${env:HOME}."""
+        escaped = re.sub(r"[\\'$\0]", lambda match: f"\\u{ord(match[0]):04x}", words)
         return f"'{escaped}'"
 
     def quoted(self, name: str) -> str:
@@ -96,7 +96,7 @@ class Spark(Engine):
     def _described(self, query: str) -> list[QueryColumn]:
         return [
             QueryColumn(field.name, _TYPES.get(field.dataType.typeName(), _OTHER))
-            for field in self._sql(wrapped(query)).schema.fields
+            for field in self._sql(select_from_query(query)).schema.fields
         ]
 
     def _pieces(self, sql: str) -> Iterator[pd.DataFrame]:
@@ -145,7 +145,7 @@ class Spark(Engine):
             self._import("pyspark.logger").PySparkLogger.getLogger(name)
             logging.getLogger(name).disabled = True
         session = sessions.SparkSession(self._address)
-        # By default it tries to reach the server for ten minutes.
+        # By default a session tries to reach the server for ten minutes.
         retries = self._import("pyspark.sql.connect.client.retries")
         session.client.set_retry_policies([retries.DefaultPolicy(max_retries=_RETRIES)])
         # Left to itself at exit, a session may wait for ever for a thread that has gone.
@@ -153,7 +153,7 @@ class Spark(Engine):
         return session
 
     def _import(self, module: str) -> Any:
-        return driver(module, self.name, "spark")
+        return import_driver(module, self.name, "spark")
 
 
 def _drop_view(session: Any, view: str) -> None:

@@ -1,7 +1,7 @@
 """SQLite, through the standard library.
 
-SQLite's columns have no types and it has no hash function, so a scan finds the one and Python
-supplies the other. Care is also needed to leave no files beside a database that is only read.
+SQLite's columns have no fixed types, so a scan finds which types their cells have. It has no hash
+function, so Python supplies one. Reading a database must also leave no new files beside it.
 """
 
 import hashlib
@@ -18,15 +18,15 @@ from urllib.parse import quote
 import pandas as pd
 
 from dtcore.database.engine import (
-    HASHES,
+    HASH_MODULUS,
     SOURCE,
     Engine,
     QueryColumn,
     SqlType,
     ValueType,
     pieces_of,
+    select_from_query,
     source_clause,
-    wrapped,
 )
 from dtcore.errors import QueryFailed
 from dtcore.files import stamp_of
@@ -65,7 +65,7 @@ class SQLite(Engine):
             return {name: [name] for (name,) in cursor}
 
     def _described(self, query: str) -> list[QueryColumn]:
-        with self._cursor(f"{wrapped(query)} LIMIT 0") as cursor:
+        with self._cursor(f"{select_from_query(query)} LIMIT 0") as cursor:
             names = [column[0] for column in cursor.description]
         source = source_clause(query, len(names))
         aggregates = ", ".join(_types_in(f"c{index}") for index in range(len(names)))
@@ -82,7 +82,7 @@ class SQLite(Engine):
 
     @contextmanager
     def _cursor(self, sql: str) -> Iterator[sqlite3.Cursor]:
-        """Each query has a connection of its own, since a writer may come or go between two."""
+        """Run a query on a connection of its own, since a writer may come or go between queries."""
         with _leaving_no_files(self._path.resolve()) as uri:
             self._connection = sqlite3.connect(uri, uri=True, check_same_thread=False)
             try:
@@ -94,8 +94,8 @@ class SQLite(Engine):
 
 
 def _hash(*values: float | str | None) -> int:
-    """Version 2 of marshal gives equal values the same bytes, and is quicker than text."""
-    return int.from_bytes(hashlib.blake2s(marshal.dumps(values, 2)).digest()) % HASHES
+    """Hash a row. Marshal's version 2 gives equal values equal bytes, and is faster than text."""
+    return int.from_bytes(hashlib.blake2s(marshal.dumps(values, 2)).digest()) % HASH_MODULUS
 
 
 def _types_in(column: str) -> str:
@@ -121,13 +121,13 @@ def _widest_type(bits: int) -> SqlType:
 
 
 def read_only_uri(path: PurePath) -> str:
-    """`Path.as_uri` will not do: it makes a host of a UNC path's server, which SQLite refuses."""
+    """A read-only URI. `Path.as_uri` would make a host of a UNC server, which SQLite refuses."""
     return f"file:{quote(os.fsencode(path), safe='')}?mode=ro"
 
 
 @contextmanager
 def _leaving_no_files(path: Path) -> Iterator[str]:
-    """A URI by which to read the database.
+    """A URI by which to read the database without making files beside it.
 
     In WAL mode SQLite makes a log and the log's index if they are absent, even to read, and a
     reader cannot remove them. So such a file is read without locks, and must not change meanwhile.

@@ -2,7 +2,7 @@
 
 Each of the three takes one scan. The sample is drawn by a hash of each row's values, so it is the
 same every time, in whatever order the database gives the rows. It shows which columns may have few
-different values, and those are then listed in full.
+different values. Those columns are then *listed*: each value is fetched, with its number of rows.
 """
 
 import math
@@ -14,34 +14,35 @@ import pandas as pd
 
 from dtcore import progress
 from dtcore.arrays import Array
-from dtcore.database.engine import HASHES, ValueType
+from dtcore.database.engine import HASH_MODULUS, ValueType
 from dtcore.database.table import (
     CHOSEN_ROWS,
     DatabaseTable,
     Key,
     KeyStack,
-    first_values,
     fits_in_memory,
     floats,
     key_values,
+    with_limited_values,
 )
 from dtcore.read import EXACT_BELOW, Cells
 from dtcore.tree import Kind
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 2_000_000
-"""A wide table's sample has fewer rows, so as to have about so many cells."""
+"""A wide table's sample has fewer rows, so that it has about this many cells."""
 MOST_NUMBERS = 1_000
 """The most different numbers that are listed. A column with more is counted on a grid."""
-_MOST_WORDS = 10_000
+_MOST_CATEGORIES = 10_000
+"""The most different values that are listed for a column of text or of whole numbers."""
 
 
 class ListedValues(NamedTuple):
-    """A column's different cells in order, as its `Key` gives them and with NULL among them."""
+    """A column's different cells, sorted, as its `Key` gives them. NULL counts as one."""
 
     keys: "pd.Index[Any]"
     rows: Array
-    """How many rows have each."""
+    """The number of rows that have each of the `keys`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +56,14 @@ class TableSummary:
     missing: list[int]
     """Each column's number of missing cells."""
     keys: list[Key]
-    """Each column's values, with NULL for NaN."""
+    """For each column, the SQL that gives its values, with NULL for NaN."""
     sample: pd.DataFrame
     hashes: Array
-    """The hash of each of the sample's rows, which are in that order."""
+    """The hash of each of the sample's rows. The sample is sorted by these."""
     has_many_copies: bool
     """Whether so many rows are equal that they cannot be drawn by their hashes alone."""
     listed: dict[int, ListedValues]
-    """The columns that have few different values."""
+    """The values of each column that has few different ones."""
 
     @classmethod
     def of(cls, table: DatabaseTable) -> "TableSummary":
@@ -81,11 +82,11 @@ class TableSummary:
             sample=sample,
             hashes=hashes,
             has_many_copies=has_many_copies,
-            listed=_listed(table, keys, sample),
+            listed=_list_values(table, keys, sample),
         )
 
     def repeated(self, times: str) -> "TableSummary":
-        """The summary whose `size`, `missing` and `listed` count each row as often as SQL says."""
+        """A copy whose `size`, `missing` and `listed` count each row by the SQL `times`."""
         null_keys = [Key(f"CASE WHEN {key.sql} IS NULL THEN 1 ELSE 0 END") for key in self.keys]
         listed_keys = [self.keys[column] for column in self.listed]
         counted = _rows_by_value(self.table, null_keys + listed_keys, times)
@@ -103,7 +104,7 @@ class TableSummary:
 
     def listed_cells(self, column: int) -> Cells:
         """A column's listed values, in the type that its cells have in the sample."""
-        return self.table.typed(column, pd.Series(self.listed[column].keys))
+        return self.table.in_pandas_type(column, pd.Series(self.listed[column].keys))
 
     def is_native(self, column: int, kind: Kind) -> bool:
         """Whether the database can compare and sum the column itself, as a field of this kind."""
@@ -116,7 +117,7 @@ class TableSummary:
         return kind == "number" and is_number
 
     def problem(self, column: int, kind: Kind) -> str | None:
-        """Say what is wrong with a column whose cells would have to be looked up, and cannot be."""
+        """Why a column cannot be used, or None. A column that is not native has to be listed."""
         if self.is_native(column, kind):
             return None
         held_as = self.table.columns[column].type.held_as
@@ -169,7 +170,7 @@ def _sample(table: DatabaseTable, size: int) -> tuple[pd.DataFrame, Array, bool]
     wanted_rows = min(SAMPLE_ROWS, _SAMPLE_CELLS // width)
     share = min(wanted_rows / max(size, 1), 1)
     drawn = _rows_with_least_hashes(table, share)
-    has_many_copies = _are_lumpy(floats(drawn[width + 1]), expected_rows=share * size)
+    has_many_copies = _is_skewed_by_copies(floats(drawn[width + 1]), expected_rows=share * size)
     if has_many_copies and share < 1:
         drawn = _share_of_each_row(table, share)
 
@@ -177,25 +178,28 @@ def _sample(table: DatabaseTable, size: int) -> tuple[pd.DataFrame, Array, bool]
     copies = floats(drawn[width + 1]).astype(np.intp)
     by_hash = hashes.argsort(kind="stable")
     rows = by_hash.repeat(copies[by_hash])
-    distinct = pd.DataFrame({column: table.typed(column, drawn[column]) for column in range(width)})
+    distinct = pd.DataFrame(
+        {column: table.in_pandas_type(column, drawn[column]) for column in range(width)}
+    )
     return distinct.iloc[rows].reset_index(drop=True), hashes[rows], has_many_copies
 
 
 def _rows_with_least_hashes(table: DatabaseTable, share: float) -> pd.DataFrame:
-    """Equal rows have equal hashes, so this draws all of a row's copies or none."""
+    """Draw the rows whose hashes are in the lowest `share` of the range, with all their copies."""
     cells = ", ".join(table.sql_names)
+    bound = int(share * HASH_MODULUS)
     return table.run(
-        f"SELECT {cells}, draw, COUNT(*) FROM dtree_hashed WHERE draw < {int(share * HASHES)} "
+        f"SELECT {cells}, draw, COUNT(*) FROM dtree_hashed WHERE draw < {bound} "
         f"GROUP BY {cells}, draw",
         f"dtree_hashed AS (SELECT *, {table.hash} AS draw FROM {CHOSEN_ROWS})",
     )
 
 
-def _are_lumpy(copies: Array, expected_rows: float) -> bool:
-    """Whether rows that were drawn with all their copies are no fair sample.
+def _is_skewed_by_copies(copies: Array, expected_rows: float) -> bool:
+    """Whether a draw that takes all of a row's copies or none has given an unfair sample.
 
-    Either a typical one has more than two copies, or there are far too few or too many in all, as
-    when one very common row has been missed.
+    It has if the average drawn row has more than two copies, or if the total is far from the
+    expected one, as when one very common row has been missed.
     """
     rows = copies.sum()
     is_far_off = abs(rows - expected_rows) > 6 * math.sqrt(2 * expected_rows)
@@ -203,8 +207,8 @@ def _are_lumpy(copies: Array, expected_rows: float) -> bool:
 
 
 def _share_of_each_row(table: DatabaseTable, share: float) -> pd.DataFrame:
-    """Draw that share of each row's copies. Its hash decides whether to round up or down."""
-    copies = f"FLOOR(copies * {share:.17e} + 1 - (draw + 1) / {HASHES}e0)"
+    """Draw a share of each row's copies. The row's hash decides whether to round up or down."""
+    copies = f"FLOOR(copies * {share:.17e} + 1 - (draw + 1) / {HASH_MODULUS}e0)"
     return table.run(
         f"SELECT {', '.join(table.sql_names)}, draw, {copies} FROM dtree_hashed WHERE {copies} > 0",
         f"dtree_hashed AS (SELECT *, {table.hash} AS draw FROM {table.distinct_rows})",
@@ -216,11 +220,13 @@ def _share_of_each_row(table: DatabaseTable, share: float) -> pd.DataFrame:
 
 def _most_listed(held_as: ValueType) -> int:
     """The most different values that are listed. Whole numbers may be codes, and count as text."""
-    return _MOST_WORDS if held_as in (ValueType.TEXT, ValueType.WHOLE) else MOST_NUMBERS
+    return _MOST_CATEGORIES if held_as in (ValueType.TEXT, ValueType.WHOLE) else MOST_NUMBERS
 
 
-def _listed(table: DatabaseTable, keys: list[Key], sample: pd.DataFrame) -> dict[int, ListedValues]:
-    """The columns that have few values. The sample spares counting most of the others."""
+def _list_values(
+    table: DatabaseTable, keys: list[Key], sample: pd.DataFrame
+) -> dict[int, ListedValues]:
+    """List the columns that have few values. One with too many in the sample is not counted."""
     limits = [_most_listed(column.type.held_as) for column in table.columns]
     few_in_sample = [
         column for column, most in enumerate(limits) if sample[column].nunique() <= most
@@ -234,7 +240,7 @@ def _listed(table: DatabaseTable, keys: list[Key], sample: pd.DataFrame) -> dict
 
 
 def _rows_by_value(table: DatabaseTable, keys: list[Key], times: str = "1") -> list[ListedValues]:
-    """Count the rows by each key in one scan. Of too many values, enough are given to show that."""
+    """Count the rows by each key in one scan. A key's values are cut off just past the limit."""
     if not keys:
         return []
     stack = KeyStack(keys)
@@ -244,8 +250,9 @@ def _rows_by_value(table: DatabaseTable, keys: list[Key], times: str = "1") -> l
         f"SELECT task, {times} AS times, {stack.selected} FROM {CHOSEN_ROWS} CROSS JOIN dtree_tasks"
     )
     grouped = f"SELECT task, SUM(times) AS times, {names} FROM dtree_stacked GROUP BY task, {names}"
+    most_values = _MOST_CATEGORIES + 2  # room for NULL, and for one value that shows an excess
     groups = table.run(
-        first_values(grouped, stack.names, _MOST_WORDS + 2),  # with NULL, and one too many
+        with_limited_values(grouped, stack.names, most_values),
         table.values_clause("dtree_tasks", "task, slot", tasks),
         f"dtree_stacked AS ({stacked})",
     )

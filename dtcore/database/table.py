@@ -25,10 +25,10 @@ from dtcore.tree import ALWAYS, case, string_literal
 T = TypeVar("T")
 
 FETCHED_CELLS = 50_000_000
-"""A table with no more cells than these fits in memory."""
+"""The most cells that a table may have to be fetched into memory."""
 CHOSEN_ROWS = "dtree_rows"
 """What our queries call the table. Its columns are v0, v1… there."""
-_FEW_SLOTS = 12
+_MOST_SLOTS_IN_ONE_CASE = 12
 _LARGEST_WHOLE_DOUBLE = 2.0**63 - 1024
 """The largest double that a signed integer of 64 bits can hold."""
 
@@ -43,7 +43,7 @@ class DatabaseTable:
     condition: str = ALWAYS
 
     def run(self, sql: str, *clauses: str, expected_rows: int = 0) -> pd.DataFrame:
-        """Run a query of `CHOSEN_ROWS`, after some more clauses of its WITH."""
+        """Run a query that selects from `CHOSEN_ROWS`. The `clauses` are added to its WITH."""
         readings = ", ".join(
             f"{column.type.reading.format(f'c{index}')} AS v{index}"
             for index, column in enumerate(self.columns)
@@ -56,7 +56,7 @@ class DatabaseTable:
         )
         return self.engine.run("WITH " + ",\n".join(clauses) + f"\n{sql}", expected_rows)
 
-    def changed(self) -> QueryFailed:
+    def rows_changed_error(self) -> QueryFailed:
         """Record that two queries have disagreed, and return the error to raise."""
         self.engine.rows_changed = True
         return QueryFailed(
@@ -77,12 +77,12 @@ class DatabaseTable:
         return fits_in_memory(self.size, len(self.columns))
 
     def fetched(self) -> list[Cells]:
-        """All of each column's cells."""
+        """Fetch all the rows, as a list of columns."""
         rows = self.run(f"SELECT * FROM {CHOSEN_ROWS}", expected_rows=self.size)
-        return [self.typed(column, rows[column]) for column in range(len(self.columns))]
+        return [self.in_pandas_type(column, rows[column]) for column in range(len(self.columns))]
 
-    def typed(self, column: int, cells: Cells) -> Cells:
-        """A column's cells in the type that pandas has for them, whatever the driver gave."""
+    def in_pandas_type(self, column: int, cells: Cells) -> Cells:
+        """Convert a column's cells from whatever type the driver gave to their pandas type."""
         match self.columns[column].type.held_as:
             case ValueType.TEXT:
                 return cells.astype("str")
@@ -99,17 +99,17 @@ class DatabaseTable:
                 microseconds = _whole_numbers(cells).to_numpy(np.int64, na_value=not_a_time)
                 return pd.Series(microseconds.view("datetime64[us]"))
 
-    # What only a scan can tell of its columns
+    # Facts about the columns that take a scan to find
 
     def stored(self, has_missing: Sequence[bool]) -> list[Stored]:
-        """How each column is held, with those of NaN, infinity and the like that occur in it."""
+        """How each column is stored, with only the missing markers (such as NaN) that it has."""
         tests = {
             (index, cell): _count_of(f"c{index} = {string_literal(cell)}")
             for index, column in enumerate(self.columns)
             if has_missing[index]
             for cell in column.type.stored.missing
         }
-        occurring = self._passed(tests)
+        occurring = self._true_aggregates(tests)
         result = []
         for index, column in enumerate(self.columns):
             stored = column.type.stored
@@ -118,7 +118,7 @@ class DatabaseTable:
         return result
 
     def with_long_numbers_as_text(self) -> "DatabaseTable":
-        """The table in which whole numbers that reach 2^53 keep their digits, as a file's do.
+        """A copy that reads a column of whole numbers as text if any reaches 2^53, as in a file.
 
         As doubles, different codes could become one. The type alone cannot tell, since most columns
         of such types hold ordinary amounts.
@@ -129,16 +129,15 @@ class DatabaseTable:
             if column.type.digits
         }
         columns = list(self.columns)
-        for index in self._passed(tests):
-            name, number = columns[index]
-            assert number.digits
-            columns[index] = QueryColumn(
-                name, SqlType(ValueType.TEXT, number.stored, number.digits)
-            )
+        for index in self._true_aggregates(tests):
+            name, number_type = columns[index]
+            assert number_type.digits
+            as_text = SqlType(ValueType.TEXT, number_type.stored, reading=number_type.digits)
+            columns[index] = QueryColumn(name, as_text)
         return replace(self, columns=columns)
 
-    def _passed(self, tests: Mapping[T, str]) -> set[T]:
-        """The keys of the aggregates that are true or not 0, over the source's cells c0, c1…"""
+    def _true_aggregates(self, tests: Mapping[T, str]) -> set[T]:
+        """Run aggregates of the columns c0, c1…, and give the keys of those that are true."""
         if not tests:
             return set()
         source = source_clause(self.query, len(self.columns))
@@ -154,20 +153,20 @@ class DatabaseTable:
 
     @property
     def hash(self) -> str:
-        """A hash of a row's values, which is the same in whatever order the columns stand."""
+        """The SQL for a hash of a row's values, which does not depend on the columns' order."""
         names = [column.name for column in self.columns]
         by_name = sorted(zip(names, self.sql_names, strict=True))
         return self.engine.hashed([cell for _, cell in by_name])
 
     @property
     def distinct_rows(self) -> str:
-        """A subquery with each different row once, and its `copies`."""
+        """A subquery with each different row once, and its number of `copies`."""
         cells = ", ".join(self.sql_names)
         grouped = f"SELECT {cells}, COUNT(*) AS copies FROM {CHOSEN_ROWS} GROUP BY {cells}"
         return f"({grouped}) AS dtree_once"
 
     def values_clause(self, name: str, columns: str, rows: Sequence[Sequence[object]]) -> str:
-        """A small table for a WITH. The first row settles the types, so its floats are cast."""
+        """A WITH clause that lists rows. The first settles the types, so its floats are cast."""
 
         def literal(value: object, is_cast: bool) -> str:
             if not isinstance(value, float):
@@ -193,7 +192,7 @@ def floats(cells: Cells) -> Array:
 def _whole_numbers(cells: Cells) -> Cells:
     if cells.dtype.kind in "iu":
         return cells
-    if cells.dtype.kind == "f":  # a key, which may have been rounded up to 2^63
+    if cells.dtype.kind == "f":  # a `Key` is a double, and may have been rounded up to 2^63
         cells = cells.clip(-_LARGEST_WHOLE_DOUBLE, _LARGEST_WHOLE_DOUBLE)
     return cells.astype("Int64")
 
@@ -229,48 +228,50 @@ class KeyStack:
 
     def __init__(self, keys: Sequence[Key]) -> None:
         self.slot = {key: slot for slot, key in enumerate(dict.fromkeys(keys))}
-        self.names = sorted({_stacked_in(key) for key in keys})
+        self.names = sorted({_stack_column(key) for key in keys})
         """The columns that hold the values: `number`, `word` or both, as the keys need."""
 
     @property
     def selected(self) -> str:
-        """Those columns, for a SELECT."""
+        """The SQL that selects the columns in `names`, each as a CASE on the task's slot."""
         columns = []
         for name in self.names:
-            cases = [(slot, key.sql) for key, slot in self.slot.items() if _stacked_in(key) == name]
+            cases = [
+                (slot, key.sql) for key, slot in self.slot.items() if _stack_column(key) == name
+            ]
             # The other column's slots get a constant, since Spark is slow to group by NULL.
             filler = {"number": "0", "word": "''"}[name] if len(self.names) > 1 else None
-            columns.append(f"{_by_slot(cases, filler)} AS {name}")
+            columns.append(f"{_case_of_slot(cases, filler)} AS {name}")
         return ", ".join(columns)
 
     def place(self, key: Key) -> int:
         """The index among `names` of the column that has a key's values."""
-        return self.names.index(_stacked_in(key))
+        return self.names.index(_stack_column(key))
 
 
-def _stacked_in(key: Key) -> str:
+def _stack_column(key: Key) -> str:
     return "word" if key.is_text else "number"
 
 
-def _by_slot(cases: list[tuple[int, str]], otherwise: str | None) -> str:
-    """A CASE tries its branches in turn, so those of a wide table are halved until they are few."""
-    if len(cases) <= _FEW_SLOTS:
+def _case_of_slot(cases: list[tuple[int, str]], otherwise: str | None) -> str:
+    """A CASE on `slot`. SQL tries branches in turn, so many slots become a binary search."""
+    if len(cases) <= _MOST_SLOTS_IN_ONE_CASE:
         return case(cases, otherwise, of="slot")
     half = len(cases) // 2
     first_of_upper, _ = cases[half]
-    lower, upper = _by_slot(cases[:half], otherwise), _by_slot(cases[half:], otherwise)
+    lower, upper = _case_of_slot(cases[:half], otherwise), _case_of_slot(cases[half:], otherwise)
     return case([(f"slot < {first_of_upper}", lower)], otherwise=upper)
 
 
-def first_values(grouped: str, names: Sequence[str], most: int) -> str:
-    """A query that keeps, of each `task`'s groups, those with the first values of these columns."""
+def with_limited_values(grouped: str, names: Sequence[str], most: int) -> str:
+    """Keep, for each `task` of a grouped query, only its `most` lowest values of `names`."""
     rank = f"DENSE_RANK() OVER (PARTITION BY task ORDER BY {', '.join(names)}) AS place"
     ranked = f"SELECT *, {rank} FROM ({grouped}) AS dtree_grouped"
     return f"SELECT * FROM ({ranked}) AS dtree_ranked WHERE place <= {most}"
 
 
 def key_values(key: Key, cells: Cells) -> "pd.Index[Any]":
-    """A key's values in one type, whatever the driver gave."""
+    """A key's values as text or as floats, whatever type the driver gave."""
     if key.is_text:
         return pd.Index(cells.astype("str"))
-    return pd.Index(floats(cells) + 0.0)  # which makes 0 of -0
+    return pd.Index(floats(cells) + 0.0)  # adding 0 turns −0 into 0

@@ -1,6 +1,6 @@
 """A file or a DataFrame as a table in DuckDB, for `--query` or `--in-database`.
 
-We read and type it ourselves, so a query sees numbers and dates however they were written.
+dtcore reads and types the source first, so a query sees even a cell like $1,200 as a number.
 """
 
 import re
@@ -64,7 +64,7 @@ def read_through_duckdb(
         origin = replace(origin, layout=origin.layout | _conventions(list(fields.values())))
         notes = list(table.notes)
 
-    options = replace(options, names=())  # our own reader has given them already
+    options = replace(options, names=())  # our own reader has applied --names already
     origin, raw = read_from_engine(origin, engine, options, to_predict)
     return origin, replace(raw, notes=(*notes, *raw.notes), before_query=fields)
 
@@ -72,11 +72,11 @@ def read_through_duckdb(
 def _typed_for_duckdb(
     origin: Origin, raw: Raw, options: Options, trained: TrainedReading | None
 ) -> tuple[Table, pd.DataFrame]:
-    """The typed columns, and the same in the types that a query should see."""
-    options = _for_input_of_query(options, raw)
+    """The source as a typed `Table`, and as a frame in the types that a query should see."""
+    options = _options_for_input(options, raw)
     table = typed_table(origin, raw, options, {}).finished
     if trained:
-        raw, trained_fields = _as_trained(table, raw, trained)
+        raw, trained_fields = _cells_and_fields_as_trained(table, raw, trained)
         table = typed_table(origin, raw, options, trained_fields).finished
 
     literals = [words.replace("''", "'") for words in _STRING_LITERAL.findall(options.query or "")]
@@ -87,8 +87,8 @@ def _typed_for_duckdb(
     return table, pd.DataFrame(columns)
 
 
-def _for_input_of_query(options: Options, raw: Raw) -> Options:
-    """The options without what they say of columns that only the query's result has."""
+def _options_for_input(options: Options, raw: Raw) -> Options:
+    """The options for typing the query's input: no orders, and no names that the input lacks."""
     in_file = NameIndex(raw.names)
     changes: dict[str, Any] = {"ordinal": ()}
     for option in ("categorical", "numeric", "dates"):
@@ -98,9 +98,9 @@ def _for_input_of_query(options: Options, raw: Raw) -> Options:
 
 
 def _conventions(fields: Sequence[Field]) -> dict[str, str]:
-    """For the layout, the decimal mark and the order of dates, where the file's columns agree.
+    """The decimal mark and the order of dates, for the layout, where the file's columns agree.
 
-    The query may use up those columns, and then none of the tree's fields would record them.
+    The query's result may lack those columns, and then none of the tree's fields would record them.
     """
     seen = {
         "decimal": {field.cell_format.decimal for field in fields},
@@ -114,8 +114,13 @@ def _conventions(fields: Sequence[Field]) -> dict[str, str]:
     return conventions
 
 
-def _as_trained(table: Table, raw: Raw, trained: TrainedReading) -> tuple[Raw, dict[int, Field]]:
-    """The cells, and by position the fields to read them by. `table` is the file read by itself."""
+def _cells_and_fields_as_trained(
+    table: Table, raw: Raw, trained: TrainedReading
+) -> tuple[Raw, dict[int, Field]]:
+    """The cells of a new file, and by position the fields that read them as training's were.
+
+    `table` is the same file, typed with no knowledge of training.
+    """
     # Numbers and dates that are written as text follow the conventions of training's file.
     fields = {}
     for position, column in enumerate(table.columns):
@@ -128,7 +133,7 @@ def _as_trained(table: Table, raw: Raw, trained: TrainedReading) -> tuple[Raw, d
             )
             fields[position] = Field(column.name, column.field.kind, cell_format=cell_format)
 
-    namesakes = {}
+    namesakes = {}  # by position, the tree's field that has the column's name
     for trained_field in trained.fields:
         if (place := raw.position(trained_field.name, trained_field.source_name)) is not None:
             namesakes[place] = trained_field
@@ -139,17 +144,17 @@ def _as_trained(table: Table, raw: Raw, trained: TrainedReading) -> tuple[Raw, d
     ]
     raw = raw.with_text(may_be_codes)  # 1.10 is not to become 1.1
 
-    # A query may give a column's name to quite another, so the tree's field must fit the cells.
+    # The query may have reused a name for other values, so a namesake counts only if it fits.
     for position, namesake in namesakes.items():
         is_same_kind = namesake.kind == table.columns[position].field.kind
         if is_same_kind or (
-            position in may_be_codes and _knows_any(namesake, raw.columns[position])
+            position in may_be_codes and _has_any_category(namesake, raw.columns[position])
         ):
             fields[position] = namesake
     return raw, fields
 
 
-def _knows_any(field: Field, cells: Cells) -> bool:
+def _has_any_category(field: Field, cells: Cells) -> bool:
     """Whether any of the cells is one of the field's categories."""
     words = DistinctCells.of(cells).words[:-1]  # the last stands for a missing cell
     return any(field.code_of(word) >= 0 for word in words)
@@ -160,11 +165,11 @@ def _for_duckdb(column: Column, cells: Cells, literals: Sequence[str]) -> Any:
     field, values = column.field, column.values
     are_booleans = field.kind == "category" and cells.dtype.kind == "b"
     are_integers = field.kind == "number" and cells.dtype.kind in "iu"
-    # These have their type already, and a column that could not be typed stays as it was written.
+    # Booleans and integers need no conversion, and a column that could not be typed gets none.
     if column.problem or are_booleans or (are_integers and not field.missing_sentinels):
         return cells.array
     if column.is_category:
-        names = [*_spelled_as(literals, field), None]  # a missing value's code is -1
+        names = [*_categories_spelled_as(literals, field), None]  # a missing value's code is -1
         return pd.array(names, "str").take(values)
     if field.kind == "date":
         moments = pd.to_datetime(pd.array(values, "Int64"), unit="us")
@@ -174,8 +179,8 @@ def _for_duckdb(column: Column, cells: Cells, literals: Sequence[str]) -> Any:
     return pd.array(values, "Int64") if are_whole else values
 
 
-def _spelled_as(literals: Sequence[str], field: Field) -> list[str]:
-    """The field's categories, each as the query's literals spell it if they do.
+def _categories_spelled_as(literals: Sequence[str], field: Field) -> list[str]:
+    """The field's categories, respelled to match any of the query's string literals.
 
     So `city = 'Paris'` holds for the same cells whichever spelling a file happens to have most.
     """
