@@ -1,8 +1,8 @@
-"""A frozen tree on new rows: then and now at every node, the scores, and the stability index.
+"""A tree evaluated on new rows: each node in training (*then*) and in the new rows (*now*).
 
 The new rows are sent down the tree, which gives each node statistics like those that it has from
-training. The table of nodes then makes the same figures of both. The population stability index
-(PSI) says how far the leaves' shares of the rows have moved.
+training. The table of nodes then works out the same figures for both. The population stability
+index (PSI) says how far the leaves' shares of the rows have moved.
 """
 
 from collections.abc import Iterator
@@ -29,13 +29,14 @@ from dtcore.table import ONE_CLASS, MemorySampleRows, NewSample, SampleRows
 from dtcore.tree import ROWS, Node, Schema, Target, Tree, Visits, chunk_size, descend, names_by_leaf
 
 NOW = "now"
-"""The name of the new rows, beside `training` and `holdout`."""
+"""The name of the new rows' part, beside `training` and `holdout`."""
 COST_PER_ROW = "cost_per_row"
 MODERATE_SHIFT = 0.1
 LARGE_SHIFT = 0.25
-"""The usual bounds for reading a PSI."""
+"""The conventional PSI thresholds for a moderate and a large shift."""
 
 _EMPTY_LEAF_ROWS = 0.5
+"""What an empty leaf counts as in the PSI, whose logarithm cannot take a share of 0."""
 _VISITS_AT_ONCE = 1 << 19
 
 
@@ -67,13 +68,15 @@ class Comparison:
     now: Period
     predicted: Array
     scored_rows: Array
-    """The number of new rows that have a target."""
+    """Each node's number of new rows that have a target."""
     is_comparable: bool
-    """Whether then and now are one statistic. A median, or a weighted rate, may have no match."""
+    """Whether the rates then and now measure the same thing. They do not if the tree predicts
+    medians, or if only one side is weighted.
+    """
     differs: Array
     """Whether the rates then and now are comparable, and differ beyond chance."""
     is_approximate: bool
-    """Whether the earlier scores come from leaves among which rows were shared out."""
+    """Whether the earlier scores are estimates, made without data although rows were shared out."""
 
     @lazy
     def leaf(self) -> Array:
@@ -83,12 +86,12 @@ class Comparison:
 
     @lazy
     def names(self) -> dict[int, str]:
-        """The names that leaves were given, by their numbers."""
+        """The names that the user gave to leaves, by leaf number."""
         return names_by_leaf(self.schema, self.root)
 
     @property
     def differing_leaves(self) -> Array:
-        """The nodes that are leaves, and whose rates differ."""
+        """The node indexes of the leaves whose rates then and now differ beyond chance."""
         return np.flatnonzero(self.differs & self.root.tree.is_leaf)
 
     @lazy
@@ -114,14 +117,14 @@ class Comparison:
 
     @property
     def psi_by_chance(self) -> float:
-        """The mean PSI of two samples from one population, where it is χ²·(1/n + 1/m)."""
+        """The PSI expected of two samples from one population: (leaves − 1)·(1/n + 1/m)."""
         leaves_with_rows = int(np.count_nonzero(self.then.rows[self.root.tree.is_leaf]))
         freedom = max(leaves_with_rows - 1, 0)
         return float(freedom * (1 / self.then.rows[0] + 1 / self.now.rows[0]))
 
     @property
     def accuracy_with_unknown(self) -> float:
-        """The accuracy if the rows whose label is no class counted as wrong."""
+        """The accuracy if rows with a label that the tree does not know counted as wrong."""
         score_now = self.scores[NOW]
         assert isinstance(score_now, ClassScore)
         total = score_now.confusion.sum() + self.sample.rows.unknown_weight
@@ -129,13 +132,13 @@ class Comparison:
 
 
 def _psi_shares(period: Period, other: Period) -> Array:
-    """The shares, with an empty node's taken as half a row, but at most as its `other` share."""
+    """A period's shares. An empty node gets half a row, but at most its share in the `other`."""
     if_empty = np.minimum(_EMPTY_LEAF_ROWS / period.rows[0], other.share)
     return np.where(period.share > 0, period.share, if_empty)
 
 
 def comparable_figures(score: Score) -> dict[str, float]:
-    """A score's figures and its cost per row, by which tables of different sizes compare."""
+    """A score's figures plus any cost per row, which is comparable between tables of any size."""
     figures = dict(score.figures)
     if isinstance(score, ClassScore) and "cost" in figures:
         figures[COST_PER_ROW] = figures["cost"] / float(score.confusion.sum())
@@ -148,15 +151,15 @@ def compare_with_new_rows(
     """Send new rows down a tree. `dataset` is the tree's own data, if there is any."""
     target = schema.target
     scores = tree_scores(schema, root, dataset)
-    sizes, stats, score_now = _measure(target, root, sample.rows)
-    if target.class_weights:  # the tree's own statistics have them
+    sizes, stats, score_now = _send_down_tree(target, root, sample.rows)
+    if target.class_weights:  # to match the tree's own statistics, which include them
         stats[:, 1:] *= target.class_weights
     if score_now is not None:
-        # The score took frequencies for weights, but they count as rows.
+        # The scoring treated frequencies as weights, but users see them as numbers of rows.
         scores[NOW] = replace(score_now, rows=round(stats[0, ROWS]), weighted=sample.is_weighted)
 
-    def earlier(figures: NodeFigures) -> Period:
-        # Shares go by weight only if those of the new rows can.
+    def period_of(figures: NodeFigures) -> Period:
+        # For a fair comparison, shares go by weight only if the new rows have weights too.
         share = figures.share if sample.is_weighted else ratio(figures.rows, figures.total_rows)
         return Period(figures.rows, share, figures.rate)
 
@@ -170,8 +173,8 @@ def compare_with_new_rows(
         source=source,
         sample=sample,
         scores=scores,
-        then=earlier(nodes.training),
-        holdout=None if nodes.holdout is None else earlier(nodes.holdout),
+        then=period_of(nodes.training),
+        holdout=None if nodes.holdout is None else period_of(nodes.holdout),
         now=Period(rows_now, ratio(weight_now, weight_now[0]), scored.rate),
         predicted=nodes.predicted,
         scored_rows=scored.rows,
@@ -181,11 +184,13 @@ def compare_with_new_rows(
     )
 
 
-def _measure(target: Target, root: Node, sample: SampleRows) -> tuple[Array, Array, Score | None]:
-    """What new rows give on their way down a tree, wherever they are.
+def _send_down_tree(
+    target: Target, root: Node, sample: SampleRows
+) -> tuple[Array, Array, Score | None]:
+    """Send new rows down a tree, in memory or in their database. The result has three parts.
 
-    That is each node's number and weight of rows, as (nodes, 2); each node's statistics of the rows
-    that have a target; and the score, which is None if no row can be scored.
+    They are each node's number and weight of rows, as (nodes, 2); each node's statistics of the
+    rows that have a target; and the score, which is None if no row can be scored.
     """
     if isinstance(sample, DatabaseSampleRows):
         progress.report("Evaluating", 0)
@@ -215,7 +220,7 @@ def _sums_in_memory(target: Target, tree: Tree, sample: MemorySampleRows) -> tup
     stats = np.zeros_like(tree.stats)
     is_labelled = np.zeros(sample.size, bool)
     is_labelled[sample.labelled] = True
-    for visits in _arrivals(tree, sample):
+    for visits in _visits_to_leaves(tree, sample):
         row, leaf, share = visits.row, visits.node, visits.shares
         count = share if sample.frequency is None else share * sample.frequency[row]
         weight = count if sample.weight is None else count * sample.weight[row]
@@ -228,7 +233,7 @@ def _sums_in_memory(target: Target, tree: Tree, sample: MemorySampleRows) -> tup
     return tree.merged_upwards(sizes, ONE_CLASS.merge), tree.merged_upwards(stats, target.merge)
 
 
-def _arrivals(tree: Tree, sample: MemorySampleRows) -> Iterator[Visits]:
+def _visits_to_leaves(tree: Tree, sample: MemorySampleRows) -> Iterator[Visits]:
     """The rows at the leaves that they end in, in batches of a bounded size.
 
     A batch gathers many chunks of rows, since summing it takes time for every node of the tree.

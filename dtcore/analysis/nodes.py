@@ -17,12 +17,12 @@ from dtcore.lazy import lazy
 from dtcore.tree import DEVIATION, MEAN, ROWS, Classification, Node, Schema
 
 _Z_95 = 1.959963984540054
-"""The standard errors of a two-sided test at 5%, or of an interval of 95%."""
+"""The z value for a two-sided 95% interval, or a two-sided test at 5%."""
 
 
 @dataclass(frozen=True, eq=False)
 class NodeTable:
-    """Some nodes of one tree. Every array, here and in the parts, has an element for each.
+    """The figures of some nodes of one tree. Every array has an element for each node.
 
     The rates are all of the class `label`. If that is None, each node gives the rate of the class
     that it predicts.
@@ -124,13 +124,13 @@ class NodeFigures:
 
     @lazy
     def share(self) -> Array:
-        """Each node's share of all rows, which count by their weights but not by their classes'."""
+        """Each node's share of all rows, by row weights but not class weights."""
         target = self.schema.target
         return ratio(target.weight_in_data(self.stats), target.weight_in_data(self.root_stats))
 
     @lazy
     def events(self) -> Array:
-        """The weight of each node's rows that have its class. A regression has no such figure."""
+        """The weight of each node's rows that have the class in `classes`. Not for a regression."""
         target = self.schema.target
         assert isinstance(target, Classification)
         return np.asarray(target.counts(self.stats)[np.arange(len(self.stats)), self.classes])
@@ -146,7 +146,7 @@ class NodeFigures:
 
     @lazy
     def lift(self) -> Array:
-        """Each rate as a multiple of the overall one, which has to be above 0."""
+        """Each rate as a multiple of the overall rate, or NaN unless that is above 0."""
         with np.errstate(over="ignore"):  # the overall mean may be next to nothing
             return np.asarray(self.rate / np.where(self.overall > 0, self.overall, np.nan))
 
@@ -161,8 +161,8 @@ class NodeFigures:
     def differs_from(self, other: "NodeFigures") -> Array:
         """Whether each node's rates in the two sets of rows differ beyond chance.
 
-        This is a two-sided z-test at 5%, with the deviation of both sets taken together. Two
-        proportions also get a continuity correction. A node that either set lacks does not differ.
+        This is a two-sided z-test at 5% with a pooled deviation. Two proportions also get a
+        continuity correction. The result is False at a node with no rows in one of the sets.
         """
         inverse_rows = ratio(1, self.rows) + ratio(1, other.rows)
         if self.classes is None:
@@ -195,12 +195,13 @@ def _wilson_interval(rate: Array, rows: Array) -> tuple[Array, Array]:
 
 
 def _student_interval(stats: Array, freedom: Array) -> tuple[Array, Array]:
-    """Student's interval for a mean. It is NaN where the degrees of `freedom` are."""
+    """Student's interval for a mean. It is NaN where the degrees of `freedom` are NaN."""
     from scipy.special import stdtrit
 
     # The quantile is slow to compute, and many nodes are of the same size.
     distinct, position = np.unique(freedom, return_inverse=True)
     quantile = stdtrit(distinct, 0.975)[position]
     with np.errstate(over="ignore"):
+        # The stored deviation divides by n, so the mean's standard error divides by √(n − 1).
         margin = quantile * (stats[:, DEVIATION] / np.sqrt(freedom))
         return stats[:, MEAN] - margin, stats[:, MEAN] + margin

@@ -22,9 +22,9 @@ from dtcore.tree import Classification, Field, Node, Path, Route, is_missing
 PROFILE_ROWS = 20_000
 """The most rows that are taken from each side."""
 PROFILE_BINS = 120
-"""The bins of a regression's target."""
+"""The number of bins in the histogram of a regression's target."""
 _TAIL = 0.01
-"""The share of each side's targets that may lie beyond either end of the bins."""
+"""The share of each side's targets that may lie beyond each end of that histogram."""
 
 _HERE, _ELSEWHERE = 0, 1
 
@@ -35,6 +35,7 @@ class Difference(NamedTuple):
     column: int
     gap: float
     phrase: str
+    """The difference in words, such as "median 24 against 38"."""
     in_rule: bool
     """Whether a split above the node is on this column, so that it is bound to differ."""
 
@@ -45,7 +46,7 @@ class TargetSpread(NamedTuple):
     low: float
     high: float
     shares: Array
-    """(2, BINS): in equal bins from `low` to `high`. The outer bins take the tails too."""
+    """(2, PROFILE_BINS), in equal bins from `low` to `high`. The outer bins take the tails."""
     medians: Array
 
 
@@ -54,7 +55,7 @@ class NodeProfile:
     """A node's rows against all the others."""
 
     differences: list[Difference]
-    """The widest gap comes first. There are none if either side has no rows."""
+    """The widest gap comes first. The list is empty if either side has no rows."""
     spread: TargetSpread | None
     is_sampled: bool
 
@@ -86,13 +87,13 @@ def class_profile(target: Classification, root: Node, node: Node) -> Array:
     here = target.counts(node.stats)
     everywhere = target.counts(root.stats)
     elsewhere = everywhere - here
-    elsewhere[elsewhere <= everywhere * TOLERANCE] = 0  # what is left by rounding alone
+    elsewhere[elsewhere <= everywhere * TOLERANCE] = 0  # such a remainder is only rounding noise
     return shares(np.array([here, elsewhere]))
 
 
 @dataclass(frozen=True, eq=False)
 class _BothSides:
-    """The rows that are compared. One that is shared out between branches is on both sides."""
+    """The rows that are compared. A row that is shared out may be on both sides, in parts."""
 
     rows: Array
     side: Array
@@ -147,13 +148,13 @@ def _descriptive_columns(dataset: MemoryDataset) -> set[int]:
 
 def _gap_by_category(field: Field, codes: Array, sides: _BothSides) -> tuple[float, str]:
     """The gap of a column of unordered categories, and its phrase."""
-    missing = len(field.categories)  # the bin after the categories' own
-    meeting = sides.shares(np.where(codes < 0, missing, codes), missing + 1)
-    widest, gap = _widest_gap(meeting)
-    name = "missing" if widest == missing else field.categories[widest]
-    if name[-1:].isdigit():  # it would run into the percentage
+    missing_bin = len(field.categories)
+    share_meeting = sides.shares(np.where(codes < 0, missing_bin, codes), missing_bin + 1)
+    widest, gap = _widest_gap(share_meeting)
+    name = "missing" if widest == missing_bin else field.categories[widest]
+    if name[-1:].isdigit():  # "class 3: 40%" is clearer than "class 3 40%"
         name += ":"
-    return gap, _shares_phrase(name, meeting[:, widest])
+    return gap, _shares_phrase(name, share_meeting[:, widest])
 
 
 def _gap_by_threshold(field: Field, values: Array, sides: _BothSides) -> tuple[float, str]:
@@ -170,8 +171,8 @@ def _gap_by_threshold(field: Field, values: Array, sides: _BothSides) -> tuple[f
     up_to = by_level[:, :count].cumsum(axis=1)
     above = up_to[:, -1:] - up_to
     # The conditions: being missing, being at most each level, and being above each level.
-    meeting = np.column_stack((missing, up_to, above))
-    widest, gap = _widest_gap(meeting)
+    share_meeting = np.column_stack((missing, up_to, above))
+    widest, gap = _widest_gap(share_meeting)
 
     phrases = []
     if widest == 0 or abs(missing[_HERE] - missing[_ELSEWHERE]) >= gap / 2:
@@ -180,34 +181,35 @@ def _gap_by_threshold(field: Field, values: Array, sides: _BothSides) -> tuple[f
         phrases.append(medians)
     if not phrases:
         is_above, level = divmod(widest - 1, count)
-        condition = _threshold_words(field, levels, level, bool(is_above))
-        phrases.append(_shares_phrase(f"{condition}:", meeting[:, widest]))
+        condition = _threshold_phrase(field, levels, level, bool(is_above))
+        phrases.append(_shares_phrase(f"{condition}:", share_meeting[:, widest]))
     return gap, ", ".join(phrases)
 
 
-def _widest_gap(meeting: Array) -> tuple[int, float]:
-    """The condition with the largest gap, and that gap. Of equals, one that is commoner here wins.
+def _widest_gap(share_meeting: Array) -> tuple[int, float]:
+    """The index of the condition with the largest gap, and that gap.
 
-    `meeting` is (2, conditions): each side's share of rows that meet each condition.
+    `share_meeting` is (2, conditions): each side's share of rows that meet each condition. In a
+    tie, a condition that is commoner at the node wins.
     """
-    excess = meeting[_HERE] - meeting[_ELSEWHERE]
+    excess = share_meeting[_HERE] - share_meeting[_ELSEWHERE]
     widest = int(first_best(np.concatenate((excess, -excess)))) % len(excess)
     return widest, abs(float(excess[widest]))
 
 
-def _threshold_words(field: Field, levels: Array, level: int, is_above: bool) -> str:
+def _threshold_phrase(field: Field, levels: Array, level: int, is_above: bool) -> str:
     if len(levels) == 2 and level == 0:  # either side of it is a single value
         return f"= {field.show(levels[1] if is_above else levels[0])}"
     return f"{'>' if is_above else '≤'} {field.show(levels[level])}"
 
 
-def _shares_phrase(condition: str, meeting: Array) -> str:
-    here, elsewhere = meeting.tolist()
+def _shares_phrase(condition: str, share_meeting: Array) -> str:
+    here, elsewhere = share_meeting.tolist()
     return f"{condition} {text.percent(here, 0)} against {text.percent(elsewhere, 0)}"
 
 
 def _medians_phrase(field: Field, values: Array, sides: _BothSides) -> str:
-    """The two sides' medians in words. It is blank if one is lacking, or if they read the same."""
+    """The two sides' medians in words, or "" if a side has none or both would read the same."""
     if field.kind == "category":
         return ""
     medians = sides.medians(values).tolist()

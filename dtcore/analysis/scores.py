@@ -1,8 +1,8 @@
-"""How well a tree predicts and ranks, and how much each column does for that.
+"""How well a tree predicts and ranks, and how important each column is to it.
 
 A `Score` is made from a few sums, and there are three places to get them: rows in memory, rows in a
-database, and the statistics that the tree's leaves keep of their rows. Rows count by their own
-weights, and not by their classes'. A *part* is `training` or the `holdout`.
+database, and the statistics that the tree's leaves keep of their rows. Rows count by row
+weights, but not by class weights. A *part* is `training` or the `holdout`.
 """
 
 from abc import ABC, abstractmethod
@@ -48,7 +48,7 @@ MEASURES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
-"""The name of each key of a score's `figures`."""
+"""The name that users see for each key of a score's `figures`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ class ClassScore(Score):
     curve: "RocCurve | None"
     """The positive class's curve, if there are two classes."""
     training_rates: Array
-    """Each class's share of the training rows, from which the baselines take their class."""
+    """Each class's share of the training rows. `majority` and `cheapest` are chosen by these."""
 
     @classmethod
     def of(
@@ -164,11 +164,11 @@ class ClassScore(Score):
         return np.where(actual > 0, ratio(self.confusion.diagonal(), actual), np.nan)
 
     def with_leaves(self, stats: Array, bases: Array) -> "ClassScore":
-        """The score with the rows of some more leaves. Negative `stats` take a leaf's rows away."""
+        """The score after adding some leaves' rows. Negative `stats` take a leaf's rows away."""
         label = self.target.positive or 0
         groups = _classes_in_leaves(self.target, stats, bases, label)
         confusion = self.confusion + _confusion(groups, len(self.confusion))
-        curve = None if self.curve is None else self.curve.adding(RocCurve.of(groups, label))
+        curve = None if self.curve is None else self.curve.merged_with(RocCurve.of(groups, label))
         return replace(self, confusion=confusion, curve=curve)
 
 
@@ -186,8 +186,8 @@ def _total_cost(confusion: Array, costs: Array) -> float:
 class RocCurve:
     """Rows taken in order of one class's predicted rate, the highest first.
 
-    ROC, AUC and lift all come from this. Its curves have a point for taking no row, and then one
-    for each different rate.
+    ROC, AUC and lift all come from this. The curves `taken`, `hits` and `false_alarms` start with a
+    point for taking no row, and then have a point for each different rate.
     """
 
     rates: Array
@@ -200,11 +200,13 @@ class RocCurve:
     def of(cls, groups: PredictedClasses, label: int) -> "RocCurve":
         has_class = groups.actual == label
         weight = 1.0 if groups.weight is None else groups.weight
-        return cls._pooled(groups.rate, events=has_class * weight, others=~has_class * weight)
+        return cls._with_equal_rates_pooled(
+            groups.rate, events=has_class * weight, others=~has_class * weight
+        )
 
     @classmethod
-    def _pooled(cls, rates: Array, events: Array, others: Array) -> "RocCurve":
-        """The curve of rates that come in any order. Those equal up to rounding are one."""
+    def _with_equal_rates_pooled(cls, rates: Array, events: Array, others: Array) -> "RocCurve":
+        """Make a curve of unsorted rates, pooling any that are equal up to rounding."""
         pool, distinct = pd.factorize(rates.round(12))
         order = np.argsort(-distinct)
         return cls(
@@ -213,9 +215,8 @@ class RocCurve:
             others=np.bincount(pool, others)[order],
         )
 
-    def adding(self, other: "RocCurve") -> "RocCurve":
-        """The curve of the rows of both."""
-        return self._pooled(
+    def merged_with(self, other: "RocCurve") -> "RocCurve":
+        return self._with_equal_rates_pooled(
             rates=np.concatenate((self.rates, other.rates)),
             events=np.concatenate((self.events, other.events)),
             others=np.concatenate((self.others, other.others)),
@@ -233,12 +234,12 @@ class RocCurve:
 
     @lazy
     def hits(self) -> Array:
-        """At each point, the share of the class's rows that has been taken."""
+        """The true positive rate: at each point, the share of the class's rows taken so far."""
         return _running_share(self.events)
 
     @lazy
     def false_alarms(self) -> Array:
-        """At each point, the share of the other rows that has been taken."""
+        """The false positive rate: at each point, the share of the other rows taken so far."""
         return _running_share(self.others)
 
     @property
@@ -246,7 +247,7 @@ class RocCurve:
         return float(np.trapezoid(self.hits, self.false_alarms))
 
     def lift_at(self, taken: Array) -> Array:
-        """How many times the overall rate the class has among the top shares of the rows."""
+        """For each top share of the rows, the class's rate there over its overall rate."""
         return np.asarray(np.interp(taken, self.taken, self.hits) / taken)
 
 
@@ -259,14 +260,15 @@ def _running_share(weights: Array) -> Array:
 
 
 def tree_scores(schema: Schema, root: Node, dataset: TableDataset | None) -> dict[str, Score]:
-    """The fullest score that can be had of each part.
+    """Each part's score, with as many measures as can be had with or without the data.
 
-    Without its data, an imported tree whose leaves cannot tell its errors has none.
+    Without its data, an imported tree has no scores if its leaves' statistics do not give its
+    errors.
     """
     if dataset is None:
         has_scores = schema.has_spread and not schema.counts_fitted_rows
         return scores_of_leaves(schema, root) if has_scores else {}
-    if dataset.regression:  # only the rows tell the MAE
+    if dataset.regression:  # the MAE needs the rows themselves
         return {part: _score_of_rows(dataset, root, part) for part in dataset.part_names}
     return dataset_scores(dataset, root)
 
@@ -276,7 +278,7 @@ def dataset_scores(dataset: TableDataset, root: Node) -> dict[str, Score]:
 
 
 def dataset_score(dataset: TableDataset, root: Node, part: str) -> Score:
-    """A database is spared a scan if the leaves can give the score, which then lacks the MAE."""
+    """One part's score. In a database it comes from the leaves if it can, and then has no MAE."""
     if isinstance(dataset, DatabaseDataset) and leaves_give_scores(dataset.schema, root):
         return scores_of_leaves(dataset.schema, root)[part]
     return _score_of_rows(dataset, root, part)
@@ -308,13 +310,13 @@ def leaves_give_scores(schema: Schema, root: Node) -> bool:
 
 
 def shares_rows(schema: Schema, root: Node) -> bool:
-    """Whether any row went down several branches."""
+    """Whether any row was shared out among several branches."""
     tree = root.tree
     splits = tree.splits
     if not splits.shares_out:
         return False
-    takes_a_part = (splits.missing > 0) & (splits.missing < 1)
-    sharing_columns = splits.column[splits.node[takes_a_part]]
+    is_partial = (splits.missing > 0) & (splits.missing < 1)
+    sharing_columns = splits.column[splits.node[is_partial]]
     if np.isin(sharing_columns, list(schema.has_missing)).any():
         return True
     # A category that only the holdout has is shared out too, and leaves fractions of rows.
@@ -358,8 +360,8 @@ def score_in_memory(target: Target, root: Node, labelled: LabelledRows) -> Score
 
     # Halving keeps the difference of two very large numbers in range.
     half_errors = y / 2 - predictions(root, target, values, rows) / 2
-    signed = stats_of(half_errors)
-    rmse = 2 * float(np.hypot(signed[MEAN], signed[DEVIATION]))
+    error_stats = stats_of(half_errors)
+    rmse = 2 * float(np.hypot(error_stats[MEAN], error_stats[DEVIATION]))
     mae = 2 * stats_of(np.abs(half_errors))[MEAN]
     r2 = _r2(rmse, stats_of(y)[DEVIATION])
     return NumberScore(len(rows), weighted, r2=r2, rmse=rmse, mae=mae)
@@ -386,7 +388,7 @@ def _classes_of_rows(
 
 
 def score_in_database(target: Target, root: Node, cache: CountCache) -> Score:
-    """The score of rows that their database predicts itself."""
+    """The score of rows that stay in a database, which sends them down the tree in SQL."""
     stats = cache.root_stats().tolist()
     rows = round(stats[ROWS])
     weighted = bool(cache.rows.weight)
@@ -398,9 +400,10 @@ def score_in_database(target: Target, root: Node, cache: CountCache) -> Score:
 
 
 def scores_of_leaves(schema: Schema, root: Node) -> dict[str, Score]:
-    """Each part's score from the leaves' statistics, which need no data but tell no MAE.
+    """Each part's score from the leaves' statistics. That needs no data, but gives no MAE.
 
-    A row that is shared out counts in part at each leaf, where a prediction would mix the leaves.
+    The score is approximate if rows were shared out. Such a row counts here in part at each of its
+    leaves, whereas its real prediction is the average of those leaves.
     """
     target, tree = schema.target, root.tree
     bases = tree.bases[tree.is_leaf]
@@ -422,7 +425,7 @@ def scores_of_leaves(schema: Schema, root: Node) -> dict[str, Score]:
 def _classes_in_leaves(
     target: Classification, stats: Array, bases: Array, label: int
 ) -> PredictedClasses:
-    """A group for each class in each of some leaves, which predict from their `bases`."""
+    """A group of rows for each leaf and actual class. The leaves predict from their `bases`."""
     class_count = len(target.labels)
     return PredictedClasses(
         actual=np.tile(np.arange(class_count), len(stats)),
@@ -433,22 +436,22 @@ def _classes_in_leaves(
 
 
 def _r2(rmse: float, deviation: float) -> float:
-    """The share of the variance that is explained. Of a constant target, it is all or nothing."""
+    """The share of the variance explained. For a constant target it is 1 with no error, else 0."""
     if not deviation:
         return 0.0 if rmse > 0 else 1.0
     relative_error = min(rmse / deviation, 1e150)  # its square must not overflow
     return 1 - relative_error**2
 
 
-# Judging scores, and columns
+# Comparing scores, and ranking columns
 
 
 def measure_of(*compared: Score) -> str:
     """The key of the measure by which to judge a score, or to compare several.
 
-    It is the cost where costs are given. Otherwise it is R² or the accuracy, but AUC if every tree
-    predicts the same class for all rows, so that the accuracy cannot move, and some tree still
-    ranks the rows.
+    It is R² for a regression, the cost where costs are given, and otherwise the accuracy. But if
+    every tree predicts the same class for all rows, the accuracy cannot move. Then it is AUC,
+    provided that some tree's AUC differs from 0.5.
     """
     of_classes = [score for score in compared if isinstance(score, ClassScore)]
     if not of_classes:
@@ -462,7 +465,7 @@ def measure_of(*compared: Score) -> str:
 
 
 def only_auc_moves(before: Score, after: Score) -> bool:
-    """Whether a change leaves the measure that matters as it is, and shows in AUC."""
+    """Whether a change to a tree moves its AUC, but not the measure that `measure_of` chooses."""
     if "auc" not in before.figures:
         return False
 
@@ -475,7 +478,9 @@ def only_auc_moves(before: Score, after: Score) -> bool:
 def column_importance(schema: Schema, tree: Tree) -> dict[int, float]:
     """Each used column's share of the impurity that the tree removes, the largest first.
 
-    An imported regression has none beside other rows, whose spread does not fit its weights.
+    The result is empty for an imported regression that was given other rows than it was fitted on.
+    Its nodes mix the fitted rows' weights with the given rows' deviations, so have no true
+    impurity.
     """
     if schema.other_rows and schema.algorithm.criterion.for_regression:
         return {}

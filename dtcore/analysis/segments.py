@@ -1,4 +1,4 @@
-"""A tree's leaves as segments of the rows, ranked by their rates.
+"""A tree's leaves as segments of the rows, ranked by their rates (in a regression, their means).
 
 This is the table of nodes for the leaves alone, with what only leaves have: numbers, names,
 medians, and the cumulative figures that come from taking them in order.
@@ -46,14 +46,15 @@ class SegmentTable:
         self.root = root
         self.label = schema.positive if label is None else label
         self.names = names_by_leaf(schema, root)
-        """The names that leaves were given, by their numbers."""
+        """The names that the user gave to leaves, by leaf number."""
         self._nodes = np.flatnonzero(root.tree.is_leaf)
 
         leaves = NodeTable.of_tree(schema, root, self.label, leaves_only=True)
         self.predicted = leaves.predicted
         self.disagrees = leaves.disagrees
+        """Whether each leaf's holdout rate differs from its training rate beyond chance."""
         self.order = _highest_rate_first(leaves.training)
-        """The leaves by their training rates. The holdout is taken in the same order."""
+        """The leaves' indexes, highest training rate first. The holdout keeps this order too."""
 
         medians = medians or {}
         self.parts = {
@@ -80,7 +81,7 @@ class SegmentTable:
         return sum(part.total_rows for part in self.parts.values())
 
     def at(self, path: Path) -> int:
-        """The index of the leaf at a path, or of the first below it."""
+        """The index of the leaf at a path or, for an inner node, of the first leaf below it."""
         return leaf_number(self.root, path) - 1
 
     def path(self, leaf: int) -> Path:
@@ -97,12 +98,12 @@ class SegmentFigures(NodeFigures):
 
     @lazy
     def cumulative_share(self) -> Array:
-        """The share of all rows that is in each leaf and in those before it."""
+        """The share of all rows that is in each leaf and in the leaves before it in `order`."""
         return self._running_total(self.share)
 
     @lazy
     def capture(self) -> Array:
-        """The share of a class, or of the target's sum, that is in each leaf and those before it.
+        """The cumulative share of a class's rows, or of the target's sum, up to each leaf.
 
         It is NaN unless the rates are all of one class, or are means of which none is negative.
         """
@@ -121,7 +122,7 @@ class SegmentFigures(NodeFigures):
         return bool(np.isfinite(self.lift).any() and not (self.rate < 0).any())
 
     def captured_by(self, taken: float) -> float:
-        """The capture of the top share of the rows. Within a leaf, rows are taken at random."""
+        """The capture when the best share `taken` of the rows is taken, linear within a leaf."""
         return float(np.interp(taken, *self.gains))
 
     @property
@@ -138,7 +139,7 @@ class SegmentFigures(NodeFigures):
 
 
 def _highest_rate_first(leaves: NodeFigures) -> Array:
-    """An order of the leaves that has the empty ones last, and keeps each class's together."""
+    """Order the leaves by class and then by falling rate, with each class's empty leaves last."""
     descending = np.where(leaves.rows > 0, -leaves.rate, np.inf)
     if leaves.classes is None:
         return descending.argsort(kind="stable")
@@ -146,7 +147,7 @@ def _highest_rate_first(leaves: NodeFigures) -> Array:
 
 
 def rarest_classes(target: Classification, root: Node) -> list[int]:
-    """The classes that training has, the rarest first."""
+    """The classes that occur in the training rows, the rarest first."""
     counts = target.counts(root.stats)
     return [label for label in np.argsort(counts, kind="stable").tolist() if counts[label]]
 
@@ -176,7 +177,7 @@ def leaf_medians(dataset: MemoryDataset, root: Node) -> LeafMedians:
 
 
 def weighted_medians(values: Array, weight: Array, group: Array, groups: int) -> Array:
-    """The value at half of each group's weight, or the midpoint of the two that meet there.
+    """Each group's weighted median. If two values meet at half its weight, it is their midpoint.
 
     The values are sorted by group and then by size, and each group's weights are scaled to add up
     to 1. The middle of the k-th group is then where their running sum passes k + ½. A group that

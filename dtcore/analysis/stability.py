@@ -1,8 +1,8 @@
 """Second opinions on a node's best split: its stability under resampling, and lookahead.
 
-Both search many *parts* of the node, which are resamples for the one and the branches of splits for
-the other. The parts are searched together, as if they were the nodes of a batch. That takes single
-rows, so neither works on a table that stays in a database.
+Both search many *parts* of the node: resamples for stability, and the branches of trial splits for
+lookahead. The parts are searched together, as if they were the nodes of a batch. That needs the
+rows themselves, so neither works on a table that stays in a database.
 """
 
 from collections import defaultdict
@@ -29,13 +29,13 @@ from dtcore.tree import ROWS, NodeRows, rows_by_branch
 _BATCH_ELEMENTS = 1 << 20
 """How many elements are searched at once. An *element* is one row's value in one column."""
 _LOOKAHEAD_ELEMENTS = 60_000_000
-"""How many elements a lookahead may search in all. Beyond that, it tries a grid of candidates."""
-_SMALLEST_GRID = 5
+"""How many elements a lookahead may search in all. Beyond that, it skips some candidates."""
+_FEWEST_TRIED = 5
 _ROUNDING = 1e-10
 """Two totals are the same if they differ by less than this share."""
 
 _Part = tuple[Array, Array | None]
-"""Some of a node's rows, by their positions in it, and the share of each. None is whole rows."""
+"""Some of a node's rows, as their positions in it and their shares. None means whole rows."""
 
 
 # Stability: how often a column wins when the rows are resampled
@@ -67,8 +67,8 @@ def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
     thresholds: dict[int, list[float]] = defaultdict(list)
     for best in _search_parts(dataset, node, _resamples(dataset, node, resamples)):
         is_mixed = ~dataset.target.is_pure(best.stats)
-        winners = np.maximum(best.tied.sum(axis=0), 1)
-        wins += (best.tied * is_mixed / winners).sum(axis=1)
+        winner_count = np.maximum(best.tied.sum(axis=0), 1)
+        wins += (best.tied * is_mixed / winner_count).sum(axis=1)
         feature, resample = (best.possible & is_mixed & has_threshold[:, None]).nonzero()
         for split in best.offers.splits(feature, resample).present():
             thresholds[split.column] += split.cuts
@@ -84,7 +84,7 @@ def resample_splits(ranking: Ranking, resamples: int) -> dict[int, Stability]:
 
 
 def _resamples(dataset: MemoryDataset, node: MemoryBatch, count: int) -> Iterator[_Part]:
-    """A row that is drawn several times is there once, with as many times its share."""
+    """Draw bootstrap samples. A row that is drawn k times appears once, with k times its share."""
     rows, shares = node.node_rows.rows, node.node_rows.shares
     random = np.random.default_rng(dataset.options.seed)
     # Drawing from the rows in the order of their values makes the table's own order irrelevant.
@@ -109,7 +109,7 @@ class Lookahead:
     """The drop in impurity from this split and from the best one in each of its branches."""
     tried: int
     count: int
-    """How many of the column's candidates were tried, and how many it has."""
+    """How many candidates the column has. `tried` is how many of them were tried."""
 
     @property
     def column(self) -> int:
@@ -126,7 +126,7 @@ class _Trial:
     """A first split, and the drop in impurity from it and from the splits below it."""
 
     index: int
-    """Its place among its column's candidates."""
+    """The split's index among its column's candidates."""
     candidate: Candidate
     total: float
 
@@ -142,26 +142,30 @@ def look_ahead(ranking: Ranking) -> dict[int, Lookahead]:
 
 
 def _column_lookahead(ranking: Ranking, ranked: RankedColumn) -> Lookahead:
-    """Of too many cuts a grid is tried, and then a finer one. Of groupings, the best are tried."""
-    if ranked.candidate.test:  # among CHAID's steps, more branches would always gain more
+    """Find one column's best split over two levels, among as many candidates as is affordable.
+
+    If there are too many thresholds, evenly spaced ones are tried, and then more around the best of
+    them. If there are too many groupings of categories, the best over one level are tried.
+    """
+    if ranked.candidate.test:  # CHAID: more branches always gain more, so try only its own choice
         trial = _try_candidates(ranking, [ranked.candidate], [0])[0]
         return Lookahead(trial.candidate, trial.total, tried=1, count=1)
 
     candidates = ranking.candidates(ranked)
     _, node = _in_memory(ranking)
     affordable = _LOOKAHEAD_ELEMENTS // node.index().elements // len(ranking.ranked)
-    grid = max(affordable, _SMALLEST_GRID)
+    most_tried = max(affordable, _FEWEST_TRIED)
     last = candidates.count - 1
     if candidates.cuts is None:
-        trials = _try_candidates(ranking, candidates, range(min(grid, candidates.count)))
+        trials = _try_candidates(ranking, candidates, range(min(most_tried, candidates.count)))
     else:
-        coarse = _evenly(0, last, grid) | {candidates.best}
+        coarse = _evenly_spaced(0, last, most_tried) | {candidates.best}
         trials = _try_candidates(ranking, candidates, sorted(coarse))
-        centre = _first_best(trials).index
-        step = candidates.count // (grid - 1)
-        fine = _evenly(max(centre - step, 0), min(centre + step, last), grid)
+        centre = _best_trial(trials).index
+        step = candidates.count // (most_tried - 1)
+        fine = _evenly_spaced(max(centre - step, 0), min(centre + step, last), most_tried)
         trials += _try_candidates(ranking, candidates, sorted(fine - coarse))
-    best = _first_best(trials)
+    best = _best_trial(trials)
     tried = len({trial.index for trial in trials})
     return Lookahead(best.candidate, best.total, tried=tried, count=candidates.count)
 
@@ -175,7 +179,7 @@ def _try_candidates(
     trial_of_branch: list[_Trial] = []
 
     def branches() -> Iterator[_Part]:
-        """The rows of all branches would not fit in memory, so they are made as they are needed."""
+        """Give each trial's branches in turn, since all at once would not fit in memory."""
         for done, index in enumerate(indexes):
             progress.report("Looking ahead", done / len(indexes))
             for candidate in _with_missing_on_each_side(ranking, candidates[index]):
@@ -194,7 +198,7 @@ def _try_candidates(
 
 
 def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterator[Candidate]:
-    """The candidate, and then with its missing rows on the side that does worse at first."""
+    """The candidate and, if that is allowed, the same with its missing rows in the other branch."""
     yield candidate
     dataset, split = ranking.dataset, candidate.split
     if split.placed and split.branches == split.known_branches == 2 and not candidate.test:
@@ -206,6 +210,7 @@ def _with_missing_on_each_side(ranking: Ranking, candidate: Candidate) -> Iterat
 
 
 def _drop_beyond_chance(candidate: Candidate) -> float:
+    """The drop, less any charge for what a column of many categories gains by chance."""
     if candidate.charge and candidate.charge.is_for_chance:
         return max(candidate.drop - candidate.charge.amount, 0)
     return candidate.drop
@@ -229,15 +234,15 @@ def _best_drops(ranking: Ranking, parts: Iterable[_Part]) -> list[float]:
     return drops
 
 
-def _first_best(trials: list[_Trial]) -> _Trial:
+def _best_trial(trials: list[_Trial]) -> _Trial:
     """Of the trials whose total equals the highest up to rounding, the first by index."""
     good_enough = max(trial.total for trial in trials) * (1 - _ROUNDING)
     best = [trial for trial in trials if trial.total >= good_enough]
     return min(best, key=lambda trial: trial.index)
 
 
-def _evenly(first: int, last: int, most: int) -> set[int]:
-    """At most so many indexes, at even steps from the first to the last."""
+def _evenly_spaced(first: int, last: int, most: int) -> set[int]:
+    """Up to `most` indexes, at even steps from the first to the last."""
     count = min(most, last - first + 1)
     return set(np.linspace(first, last, count).round().astype(int).tolist())
 
