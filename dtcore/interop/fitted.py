@@ -20,7 +20,7 @@ from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 
 APPROXIMATE_HINT = "dtcore.approximate(fitted, X) grows a small tree that imitates it."
-"""The way out that is offered when a model cannot be imported."""
+"""The advice that ends the error when a model cannot be imported."""
 
 
 class PipelineStep(NamedTuple):
@@ -45,9 +45,9 @@ def unwrap(fitted: Any) -> tuple[list[PipelineStep], Any]:
             stack.append((name, part.best_estimator_))
         elif isinstance(getattr(part, "steps", None), list):  # a pipeline
             stack.extend(reversed(part.steps))
-        elif not stack:
+        elif not stack:  # the last part is the estimator
             return steps, part
-        elif hasattr(part, "transform"):  # not 'passthrough', nor a sampler, which only fits
+        elif hasattr(part, "transform"):  # skips 'passthrough', and samplers, which act only in fit
             steps.append(PipelineStep(name, part))
     return steps, None
 
@@ -59,7 +59,7 @@ class FittedTree:
     estimator: Any
     forest: Any = None
     number: int = 0
-    """The tree's place in the forest."""
+    """The tree's index in the forest."""
 
     @classmethod
     def of(cls, final: Any, number: int | None) -> "FittedTree":
@@ -106,7 +106,7 @@ class FittedTree:
 
     @lazy
     def node_features(self) -> Array:
-        """The feature that each node splits on. A leaf has none, and is given the tree's first."""
+        """The feature that each node splits on. A leaf's element is only a placeholder."""
         return np.asarray(self._features[self.arrays.feature.clip(min=0)])
 
     @lazy
@@ -157,7 +157,10 @@ class FittedTree:
         return by_code_or_missing[:, category_codes(values, categories)]
 
     def _codes_go_left(self, node: int, code_count: int) -> Array:
-        """Ask a stump, which is a copy of the tree with only this split, where each code goes."""
+        """Whether each category code goes left at a node.
+
+        The answer comes from running the codes through a copy of the tree that has only this split.
+        """
         tree_class, arguments, state = self.arrays.__reduce__()
         nodes = state["nodes"][[node, node, node]]  # to be the root and its two leaves
         nodes["left_child"] = (1, -1, -1)
@@ -201,7 +204,7 @@ class FittedTree:
         return "balanced" if setting == "balanced_subsample" else setting
 
     def weight_of_each_class(self, y: Array) -> Array:
-        """Each class's weight in the fit. scikit-learn balances by counts of rows."""
+        """Each class's weight in the fit. For "balanced", rows count without their weights."""
         assert self.classes is not None
         if self.class_weight == "balanced":
             counts = np.array([np.count_nonzero(y == label) for label in self.classes])
@@ -214,9 +217,10 @@ class FittedTree:
         """Each row's weight in the fit, as far as that can be told, without its class's weight.
 
         A forest's tree weights a row by how often it was drawn. Releases of scikit-learn differ in
-        whether `sample_weight` then counts again, so both ways are tried against the root.
+        whether that is also multiplied by `sample_weight`, so the way that reproduces the root's
+        statistics is taken.
         """
-        if self.class_weight is not None:  # a sample that is drawn by class has no real rates
+        if self.class_weight is not None:  # draws that favour a class would distort the rates
             return sample_weight
         draws = self._times_drawn(len(y))
         if draws is None:
@@ -228,7 +232,10 @@ class FittedTree:
         return sample_weight
 
     def _times_drawn(self, row_count: int) -> Array | None:
-        """How often the forest drew each row for this tree, if it drew a sample of such rows."""
+        """How often the forest drew each row for this tree.
+
+        It is None if the forest draws no samples, or drew from more rows than `row_count`.
+        """
         samples = getattr(self.forest, "estimators_samples_", None)
         if samples is None or samples[self.number].max() >= row_count:
             return None
@@ -266,7 +273,7 @@ def _is_forest(estimator: Any) -> bool:
 
 
 def _checked_number(forest: Any, number: int | None) -> int:
-    """The number of the tree that was asked for. It is refused if the forest has no such tree."""
+    """Return the number of the tree that was asked for, or refuse it if there is no such tree."""
     kind = type(forest).__name__
     count = len(forest.estimators_)
     choices = f"tree=0 to tree={count - 1:,}"

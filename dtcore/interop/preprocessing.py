@@ -2,7 +2,7 @@
 
 A step *can be undone* if each of its outputs depends on one column alone, and keeps or reverses the
 order of its numbers. A scaler or an encoder can be, and PCA cannot. How a step changes the values
-need not be known, since `probing.py` finds that out. So only each output's `Lineage` is traced.
+need not be known, since `probing.py` finds that out. Only each output's `Lineage` is traced.
 
     X ──head──▶ inputs ──tail──▶ features ──▶ the fitted tree
 
@@ -27,7 +27,7 @@ from dtcore.loading import features_frame
 from dtcore.read import Cells, holds_32_bits, unique_names
 
 _MOST_ADDED_OUTPUTS = 200
-"""Of more outputs than this that cannot be undone, only those that the tree uses are added."""
+"""If more outputs than this cannot be undone, only the ones that the tree uses are added."""
 
 
 class Lineage(NamedTuple):
@@ -42,7 +42,7 @@ class Lineage(NamedTuple):
     is_changed: bool = False
     """Whether values that are not missing have been changed."""
     is_indicator: bool = False
-    """Whether it only tells if the value is missing."""
+    """Whether the output is only a flag for a missing value."""
     categories: tuple[Any, ...] | None = None
     """The categories that an encoder knows, if one has read the column."""
     is_ordered: bool = False
@@ -128,7 +128,7 @@ class Preprocessing:
     def features_of(self, inputs: pd.DataFrame) -> Any:
         """Run inputs through the tail. The result may be an array, a frame or a sparse matrix."""
         receiver = self._tail[0].transformer if self._tail else self.tree.final
-        return _run(self._tail, _in_fitted_form(inputs, receiver))
+        return _run_steps(self._tail, _in_fitted_form(inputs, receiver))
 
     def table_of(self, inputs: pd.DataFrame) -> pd.DataFrame:
         """The inputs, followed by the added outputs."""
@@ -139,7 +139,7 @@ class Preprocessing:
         return pd.concat([inputs, added], axis=1)
 
     def derive(self, source: Any) -> Any:
-        """Add to new rows the table's columns that steps make, unless the rows have them already.
+        """Give new rows the table's columns that steps make, unless the rows have them already.
 
         The imported model calls this before it predicts. A file is passed on as it is.
         """
@@ -158,7 +158,7 @@ class Preprocessing:
     def features_for(self, values: Mapping[int, Array]) -> dict[int, Array]:
         """Turn made-up values of some of the table's columns into the features made of them.
 
-        It gives only the features that the tree uses. Each is as long as its column's values.
+        Only the features that the tree uses are returned. Each is as long as its column's values.
         """
         features: dict[int, Array] = {}
         through_tail: dict[int, int] = {}  # the column of each feature that the tail must make
@@ -190,7 +190,7 @@ class Preprocessing:
         first_row = np.zeros(row_count, int)
         columns: dict[int, Any] = {}
         # scikit-learn computes in 32 bits for NumPy's float32, and in 64 for the nullable kinds.
-        # So such a column has to keep its very type.
+        # So a 32-bit column has to keep its exact type.
         kept_types = {}
         for column, (_, cells) in enumerate(self.inputs.items()):
             if column in values:
@@ -203,7 +203,10 @@ class Preprocessing:
 
 
 def _with_one_kind_per_column(lineages: list[Lineage], used_features: list[int]) -> list[Lineage]:
-    """A column cannot be both numbers and categories, so its encoded outputs are not undone."""
+    """If a column is used both as numbers and encoded, mark the encoded outputs as not undoable.
+
+    A column of the imported tree cannot be both numbers and categories.
+    """
     number_columns = set()
     for feature in used_features:
         lineage = lineages[feature]
@@ -221,7 +224,7 @@ def _with_one_kind_per_column(lineages: list[Lineage], used_features: list[int])
 
 
 class _PipelineHead:
-    """The steps that are run and not undone. Even with none, it checks and orders the columns."""
+    """The steps that are run and not undone. With no steps, it still checks and orders columns."""
 
     def __init__(self, first_estimator: Any, X: Any) -> None:
         self.steps: list[PipelineStep] = []
@@ -238,7 +241,10 @@ class _PipelineHead:
         return self._raw_outputs(X).set_axis(self.output_names, axis=1)
 
     def extend(self, steps: list[PipelineStep], X: Any, lineages: list[Lineage]) -> pd.DataFrame:
-        """Take on more steps, and give the new inputs, which the last `lineages` may name."""
+        """Move more steps into the head, and return the inputs that it then makes of `X`.
+
+        The `lineages`, as far as tracing got, help to name outputs that have no names of their own.
+        """
         self.steps += steps
         outputs = self._raw_outputs(X)
         names = list(outputs.columns)
@@ -247,7 +253,7 @@ class _PipelineHead:
         # An output keeps the name of a given column only if it has that column's values.
         given = self._with_fitted_columns(X)
         for column, name in enumerate(names):
-            if name in given and _differ(given[name], outputs.iloc[:, column]):
+            if name in given and _values_differ(given[name], outputs.iloc[:, column]):
                 names[column] = f"{name} after {self.steps[-1].name}"
         self.output_names = unique_names(names)
         return outputs.set_axis(self.output_names, axis=1)
@@ -267,12 +273,13 @@ class _PipelineHead:
 
     def _raw_outputs(self, X: Any) -> pd.DataFrame:
         """What the steps make of some rows, under whatever header the last step gives them."""
-        # A step that the user wrote may not record what it was fitted on, so it gets what X was.
+        # A user's own step may not record the form that it was fitted on, so it gets a frame if
+        # the first `X` was one.
         if self._was_given_frame and not hasattr(self._first, "n_features_in_"):
             X = self._with_fitted_columns(X)
         elif isinstance(X, (pd.DataFrame, dict)):
             X = _in_fitted_form(self._with_fitted_columns(X), self._first)
-        return features_frame(_run(self.steps, X)).reset_index(drop=True)
+        return features_frame(_run_steps(self.steps, X)).reset_index(drop=True)
 
     def _with_fitted_columns(self, X: Any) -> pd.DataFrame:
         """The rows with the columns that the first step was fitted on, in that order.
@@ -293,7 +300,7 @@ class _PipelineHead:
         return frame.set_axis(names or frame.columns, axis=1).reset_index(drop=True)
 
 
-def _run(steps: Sequence[PipelineStep], rows: Any) -> Any:
+def _run_steps(steps: Sequence[PipelineStep], rows: Any) -> Any:
     for step in steps:
         try:
             rows = step.transformer.transform(rows)
@@ -334,8 +341,8 @@ def _names_from_steps(steps: Sequence[PipelineStep], width: int) -> list[str]:
     return []
 
 
-def _differ(cells: Cells, other: Cells) -> bool:
-    """Whether two columns have different values. Lists ignore types, and `equals` matches NaN."""
+def _values_differ(cells: Cells, other: Cells) -> bool:
+    """Whether two columns' values differ. Lists ignore the dtype, and `equals` matches NaN."""
     return cells.tolist() != other.tolist() and not cells.equals(other)
 
 
@@ -357,7 +364,7 @@ class _Irreversible(Exception):
 def _trace_tail(steps: list[PipelineStep], inputs: pd.DataFrame) -> tuple[list[Lineage], int]:
     """Follow the inputs through the steps, for as long as any of them can be followed.
 
-    Gives the last lineages, and how many steps must move to the head. That is 0 on success.
+    Returns the last lineages, and how many steps must move to the head: 0 if all were followed.
     """
     lineages = [Lineage(column, str(name)) for column, name in enumerate(inputs.columns)]
     for place, step in enumerate(steps):
@@ -375,10 +382,10 @@ def _only_densifies(step: PipelineStep, before: list[PipelineStep], inputs: pd.D
     """Whether a step is given a sparse matrix, and gives the same numbers back as an array."""
     if not before:
         return False
-    given = _run(before, _in_fitted_form(inputs, before[0].transformer))
+    given = _run_steps(before, _in_fitted_form(inputs, before[0].transformer))
     if not hasattr(given, "toarray"):
         return False
-    result = _run([step], given)
+    result = _run_steps([step], given)
     if not isinstance(result, np.ndarray):
         return False
     return np.array_equal(result, given.toarray(), equal_nan=True)
@@ -419,7 +426,7 @@ def _trace_function(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
 
 
 def _trace_imputer(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
-    """An imputer may drop columns and add indicators, which the names of its outputs tell."""
+    """An imputer may drop columns and add indicators, so its outputs are traced by their names."""
     imputer = step.transformer
     if not (pd.isna(imputer.missing_values) or isinstance(imputer.missing_values, str)):
         raise _Irreversible(step)  # a number that means missing breaks the order
@@ -440,7 +447,7 @@ def _trace_imputer(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
 def _trace_encoder(step: PipelineStep, inputs: list[Lineage]) -> list[Lineage]:
     encoder = step.transformer
     is_ordinal = type(encoder).__name__ == "OrdinalEncoder"
-    is_ordered = is_ordinal and not isinstance(encoder.categories, str)  # which is "auto"
+    is_ordered = is_ordinal and not isinstance(encoder.categories, str)  # the only string is "auto"
     outputs = []
     for lineage, categories, width in zip(
         inputs, encoder_categories(encoder), _encoded_widths(encoder), strict=True
@@ -491,12 +498,12 @@ def _trace_column_transformer(step: PipelineStep, inputs: list[Lineage]) -> list
         span = whole.output_indices_[name]
         width = span.stop - span.start
         if width > 0:
-            chosen = [inputs[place] for place in _selected(places, selection)]
+            chosen = [inputs[place] for place in _selected_places(places, selection)]
             outputs += _trace_part(PipelineStep(name, transformer), chosen, width)
     return outputs
 
 
-def _selected(places: "pd.Series[int]", selection: Any) -> Array:
+def _selected_places(places: "pd.Series[int]", selection: Any) -> Array:
     """The places that a `ColumnTransformer` selects: by names, numbers, a mask or a slice."""
     is_slice = isinstance(selection, slice)
     keys = (selection.start, selection.stop) if is_slice else np.ravel(selection)
@@ -516,7 +523,10 @@ def _trace_feature_union(step: PipelineStep, inputs: list[Lineage]) -> list[Line
 
 
 def _trace_part(part: PipelineStep, inputs: list[Lineage], width: int | None) -> list[Lineage]:
-    """Trace one of several parts side by side. If it cannot be undone, the others still can be."""
+    """Trace one part of a `ColumnTransformer` or a `FeatureUnion`, which has `width` outputs.
+
+    If the part cannot be undone, its outputs get no column, and the other parts are still traced.
+    """
     try:
         return _trace(part, inputs)
     except _Irreversible as error:

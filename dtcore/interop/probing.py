@@ -36,14 +36,14 @@ from dtcore.read import Cells, holds_32_bits, unique_names
 from dtcore.table import Column
 from dtcore.tree import MISSING_CATEGORY, Split, one_hot
 
-_FAR = 3e38
-"""Nearly the largest number that scikit-learn's 32 bits hold."""
+_HUGE = 3e38
+"""Nearly the largest 32-bit float, which is the type that scikit-learn's trees compare in."""
 _RANGE_COUNT = 4
 """The number of ranges that `_ranges_to_try` gives."""
 _ROWS_PER_ROUND = 2048
-"""About so many made-up rows go through the steps in each round of the search for thresholds."""
+"""About this many made-up rows go through the steps in each round of the threshold search."""
 _MOST_PARTS = 256
-"""A round divides the gap around a threshold into at most so many parts."""
+"""A round divides the gap around a threshold into at most this many parts."""
 _ROUNDING_NOISE = 4e-7
 """How far rounding to 32 bits may have moved a threshold, as a share of the numbers around it."""
 
@@ -111,9 +111,9 @@ class _Prober:
         return self.tree.goes_left(nodes, numbers[place])
 
     def try_numbers_by_node(self, nodes: Array, numbers: Array, types: Mapping[int, Any]) -> Array:
-        """Whether numbers go left, where each node has its own. Both are (nodes, values).
+        """Whether numbers go left, with a different row of `numbers` for each node.
 
-        `types` has each column's type of float.
+        `numbers` and the result are (nodes, values). `types` has each column's type of float.
         """
         values = {}
         rank = np.empty(len(nodes), np.intp)  # of each node, among those of its column
@@ -154,10 +154,7 @@ class _ProbedNumbers:
     missing_goes_left: Array
 
     def split_at(self, node: int, reaching: tuple[int, ...]) -> tuple[Split, bool]:
-        """A node's split, and whether its first branch is the left one.
-
-        `reaching` matters only to categories.
-        """
+        """A node's split, and whether its first branch is the left one. `reaching` is unused."""
         place = self.nodes.searchsorted(node)
         cut = self.cuts.item(place)
         first_is_left = self.low_goes_left.item(place)
@@ -166,11 +163,11 @@ class _ProbedNumbers:
         return Split(self.column, cuts=cuts, missing=one_hot(missing_branch, 2)), first_is_left
 
     def typed_cells(self) -> Cells:
-        """The column as the imported tree's table is to have it."""
+        """The column's cells, in the type that the imported tree's table needs."""
         return self.cells.astype(float)
 
     def annotate(self, column: Column) -> Column:
-        """Tell the table's column how to show its thresholds."""
+        """Return the table's column with the short forms in which to show its thresholds."""
         if not len(self.nodes):
             return column
         field = replace(column.field, short_cuts=_short_cuts(self.cuts, column.values))
@@ -180,7 +177,7 @@ class _ProbedNumbers:
 def _probe_numbers(
     prober: _Prober, table: pd.DataFrame, columns: list[int]
 ) -> dict[int, _ProbedNumbers]:
-    """Find the threshold, and the way of a missing value, at each node that splits on numbers."""
+    """At each node that splits on numbers, find the threshold and where a missing value goes."""
     numbers = {column: _as_numbers(table.iloc[:, column]) for column in columns}
     types = {column: _float_type(cells) for column, cells in numbers.items()}
 
@@ -228,9 +225,9 @@ def _as_numbers(cells: Cells) -> Cells:
 
 
 def _bracket_thresholds(prober: _Prober, numbers: Mapping[int, Cells]) -> tuple[Array, Array]:
-    """For each node, find a low and a high number that go different ways, if there are such.
+    """For each node, find a low and a high number that go different ways, if there are any.
 
-    Gives those ends, and whether they go left. Both are (all fitted nodes, 2).
+    Returns those two ends, and whether each goes left. Both arrays are (all fitted nodes, 2).
     """
     node_count = prober.tree.arrays.node_count
     ends = np.zeros((node_count, 2))
@@ -249,12 +246,12 @@ def _bracket_thresholds(prober: _Prober, numbers: Mapping[int, Cells]) -> tuple[
         }
         for column, goes_left in prober.try_values(tried).items():
             nodes = prober.nodes_of(column)
-            is_kept = lacks_bracket[nodes]
-            # The first range is always kept: if none does better, it tells where all numbers go.
+            is_taken = lacks_bracket[nodes]
+            # The first range is always taken: if none does better, it tells where all numbers go.
             if attempt > 0:
-                is_kept &= goes_left[:, 0] != goes_left[:, 1]
-            ends[nodes[is_kept]] = tried[column]
-            ends_go_left[nodes[is_kept]] = goes_left[is_kept]
+                is_taken &= goes_left[:, 0] != goes_left[:, 1]
+            ends[nodes[is_taken]] = tried[column]
+            ends_go_left[nodes[is_taken]] = goes_left[is_taken]
     return ends, ends_go_left
 
 
@@ -267,16 +264,16 @@ def _ranges_to_try(cells: Cells) -> Array:
     finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (1.0, 1.0)
     margin = 100 * (high - low) + 1
-    around_the_rows = (max(low - margin, -_FAR), min(high + margin, _FAR))
-    all_positive = (1 / _FAR, _FAR)
-    everything = (-_FAR, _FAR)
+    around_the_rows = (max(low - margin, -_HUGE), min(high + margin, _HUGE))
+    all_positive = (1 / _HUGE, _HUGE)
+    everything = (-_HUGE, _HUGE)
     return np.array([(low, high), around_the_rows, all_positive, everything], _float_type(cells))
 
 
 def _bisect(
     prober: _Prober, nodes: Array, ends: Array, low_goes_left: Array, types: Mapping[int, Any]
 ) -> Array:
-    """The last number on the low side of each node. It lies between the `ends`: (nodes, 2).
+    """Each node's threshold: the largest number on its low side, between `ends`, (nodes, 2).
 
     The search runs over the floats' ordinals, so that it ends after at most 64 halvings, on two
     neighbours. If there are few nodes, a round divides each gap into many parts and not just two.
@@ -313,10 +310,10 @@ def _flip_negatives(bits: Array) -> Array:
 
 
 def _short_cuts(cuts: Array, values: Array) -> dict[float, float]:
-    """For each threshold, the shortest number that differs from it only by rounding, if any does.
+    """Map each threshold to a shorter number to show, if one differs from it only by rounding.
 
-    Every row is on the same side of both. So where rounding sends a row of 43 to the right, the
-    threshold is shown as 42.999.
+    Every row must be on the same side of both. So 43.49999996 is shown as 43.5, but 42.99999996 is
+    shown as 42.999 if some row has the value 43.
     """
     cuts = np.unique(cuts[np.isfinite(cuts)])
     values = np.unique(values[np.isfinite(values)])
@@ -334,8 +331,8 @@ def _short_cuts(cuts: Array, values: Array) -> dict[float, float]:
         is_near = np.abs(rounded - exact) <= noise[waiting]
         more_decimals = max(decimals, 0) + 3
         just_below = np.round(rounded - 10.0**-more_decimals, more_decimals)
-        passes_a_row = values_up_to(rounded) > values_up_to(exact)
-        shown = np.where(passes_a_row, just_below, rounded)
+        crosses_a_value = values_up_to(rounded) > values_up_to(exact)
+        shown = np.where(crosses_a_value, just_below, rounded)
         fits = is_near & (values_up_to(shown) == values_up_to(exact))
         short[waiting[fits]] = shown[fits]
         waiting = waiting[~fits]
@@ -350,9 +347,9 @@ def _short_cuts(cuts: Array, values: Array) -> dict[float, float]:
 class _ProbedCategories:
     """A column of categories, and its splits. Each array has a row for each of the `nodes`.
 
-    A pipeline may have three ways for a value that is no category: one for blank text, one for a
-    missing value and one for an unseen category. A `Split` has only one. `merge_blank` and
-    `place_missing` reconcile the two, and leave the unseen categories' way to the split.
+    A pipeline may send blank text, a missing value and an unseen category three different ways. A
+    `Split` has one branch for all of them, and that follows the unseen categories. `merge_blank`
+    and `place_missing` deal with the other two.
     """
 
     column: int
@@ -367,7 +364,7 @@ class _ProbedCategories:
     missing_code: int | None = None
     """The category that a missing value is read as, if any."""
     has_invented_category: bool = False
-    """Whether the last category was made up for that purpose."""
+    """Whether the last category was made up, to stand for missing values."""
 
     def merge_blank(self) -> None:
         """Make blank text a missing value, as it is everywhere in dtcore, and not a category."""
@@ -384,10 +381,10 @@ class _ProbedCategories:
         self._drop_category(blank_code)
 
     def place_missing(self) -> None:
-        """Read a missing value as a category, if it does not go the way of unseen categories.
+        """If a missing value goes another way than unseen categories, read it as a category.
 
-        That is the category that an imputer fills in, unless this would mix missing rows with rows
-        that really have it. Otherwise a category is made up.
+        It is read as the category that an imputer fills in, unless that would mix missing rows with
+        rows that really have the category. Otherwise a category is made up.
         """
         fills = [lineage.fill for lineage in self.lineages if lineage.fill is not None]
         fill_code = None
@@ -396,7 +393,7 @@ class _ProbedCategories:
 
         if (self.missing_goes_left == self.unseen_goes_left).all():
             if fill_code is not None and not self._has_rows_of(fill_code):
-                self._drop_category(fill_code)  # only the imputer ever made it
+                self._drop_category(fill_code)  # no row has it, so it was only the imputer's
         elif fill_code is not None and self._can_stand_for_missing(fill_code):
             self.missing_code = fill_code
         else:
@@ -433,8 +430,8 @@ class _ProbedCategories:
     def split_at(self, node: int, reaching: tuple[int, ...]) -> tuple[Split, bool]:
         """A node's split, and whether its first branch is the left one.
 
-        It groups the codes that are `reaching` the node, or all codes if none are given. If they
-        all go one way, the second branch is for the missing rows alone.
+        The split groups the category codes in `reaching`, which can reach the node, or all codes if
+        that is empty. If they all go one way, the second branch is for the missing rows alone.
         """
         place = self.nodes.searchsorted(node)
         codes = np.array(reaching) if reaching else np.arange(len(self.categories))
@@ -450,7 +447,7 @@ class _ProbedCategories:
         return split, first_is_left
 
     def typed_cells(self) -> Cells:
-        """The column as the imported tree's table is to have it."""
+        """The column's cells, in the type that the imported tree's table needs."""
         codes = category_codes(self.cells, self.categories)
         if self.missing_code is not None:
             codes[codes < 0] = self.missing_code
@@ -458,7 +455,7 @@ class _ProbedCategories:
         return pd.Series(pd.Categorical.from_codes(codes, categories, ordered=self._is_ordered))
 
     def annotate(self, column: Column) -> Column:
-        """Tell the table's column which category to read a missing value as."""
+        """Return the table's column with the category, if any, that a missing value is read as."""
         if self.missing_code is None:
             return column
         missing_category = column.field.categories[self.missing_code]
@@ -474,7 +471,7 @@ ProbedColumn = _ProbedNumbers | _ProbedCategories
 
 
 def _categories_of(cells: Cells, lineages: list[Lineage]) -> list[Any]:
-    """The categories that the encoders know, and then the rows' others. Numbers have none."""
+    """A column's categories: the encoders', then any others in its cells. Numbers have none."""
     if cells.dtype.kind == "b":
         return [False, True]
     encoded = [lineage.categories for lineage in lineages if lineage.categories is not None]
@@ -484,7 +481,7 @@ def _categories_of(cells: Cells, lineages: list[Lineage]) -> list[Any]:
     if not encoded and not (is_text and is_only_indicated):
         return []
     categories: list[Any] = []
-    for known in dict.fromkeys(encoded):  # all the outputs of a one-hot encoder have the same
+    for known in dict.fromkeys(encoded):  # a one-hot encoder's outputs repeat one list
         categories += known
     categories += cells.dropna().unique().tolist()
     return list(dict.fromkeys(categories))
@@ -530,7 +527,7 @@ def _probe_categories(
 
 
 def _missing_value(cells: Cells) -> Array:
-    """One missing value to try. An encoder tells None from NaN, so it is the rows' own kind."""
+    """One missing value to try: None if the cells use that, else NaN. Encoders tell them apart."""
     has_none = cells.dtype == object and any(cell is None for cell in cells)
     return np.array([None if has_none else np.nan], object)
 

@@ -47,9 +47,9 @@ from dtcore.tree import (
 _TIE_BREAK = 1e-9
 """The share by which a class's weight is raised, to win a tie that it won in scikit-learn."""
 _OTHER_ROWS_GAP = 1e-7
-"""Figures of the given and the fitted rows that differ by more than this come from other rows."""
+"""If the given and the fitted rows' figures differ by more than this, the rows differ too."""
 _ROUNDING_GAP = 1e-12
-"""Figures that differ by less than this are the same, but for rounding."""
+"""Figures that differ by less than this differ only by rounding."""
 
 
 def from_sklearn(
@@ -176,7 +176,7 @@ def _make_dataset(
 
 
 def _role_columns(rows: _GivenRows, fitted: FittedTree) -> dict[str, Cells]:
-    """The columns that are no features: target, weight and holdout, keyed by their options."""
+    """The target, and any columns for weight and holdout, keyed by the options that name them."""
     target = rows.target
     if fitted.classes is not None:
         if not np.isin(target.to_numpy(), fitted.classes).all():
@@ -214,7 +214,7 @@ def _make_table(
 
 
 def _estimator_options(fitted: FittedTree, row_count: int) -> dict[str, Any]:
-    """The estimator's settings, by our names."""
+    """The estimator's settings, as dtcore's options."""
     estimator = fitted.estimator
 
     def in_rows(limit: float) -> float:
@@ -236,7 +236,7 @@ def _estimator_options(fitted: FittedTree, row_count: int) -> dict[str, Any]:
 
 
 def _with_class_weights(dataset: MemoryDataset, fitted: FittedTree, y: Array) -> MemoryDataset:
-    """Let the fit's class weights steer the candidates. They enter no rate or score.
+    """Give the data set the fit's class weights, which affect splits but no rate or score.
 
     If our own `class_weight="balanced"` would not give those weights, they are set as costs.
     """
@@ -264,18 +264,18 @@ def _copy_tree(
 ) -> ModelState:
     """Copy the splits, count the given rows at each node, and take over the fitted predictions."""
     fitted = preprocessing.tree
-    shape, fitted_nodes = _copy_splits(preprocessing, probed)
-    tree = refit_all(dataset, Node.of(shape)).tree
-    tree = _placed_only_if_rows_are_missing(tree, dataset)
+    skeleton, fitted_nodes = _copy_splits(preprocessing, probed)
+    tree = refit_all(dataset, Node.of(skeleton)).tree
+    tree = _without_needless_or_missing(tree, dataset)
     if fitted.classes is None:
-        tree, imported = _with_fitted_numbers(tree, dataset, fitted, fitted_nodes)
+        tree, imported = _with_fitted_regression(tree, dataset, fitted, fitted_nodes)
     else:
         tree, imported = _with_fitted_classes(tree, dataset, fitted, fitted_nodes)
     return ModelState(replace(dataset.schema, imported=imported), Node.of(tree), dataset)
 
 
 class _Arrival(NamedTuple):
-    """A node of the fitted tree, and what the splits above it let through."""
+    """A node of the fitted tree, with the categories and missing values that can reach it."""
 
     node: int
     depth: int
@@ -299,9 +299,9 @@ class _Arrival(NamedTuple):
 def _copy_splits(
     preprocessing: Preprocessing, probed: Mapping[int, ProbedColumn]
 ) -> tuple[Tree, Array]:
-    """A tree with the probed splits and no figures, and the fitted tree's number for each node.
+    """A tree with the probed splits and no statistics, and each node's index in the fitted tree.
 
-    The numbers differ from ours, since a split's first branch need not be the left child.
+    The indexes differ from ours, since a split's first branch need not be the left child.
     """
     left_children = preprocessing.tree.arrays.children_left.tolist()
     right_children = preprocessing.tree.arrays.children_right.tolist()
@@ -330,7 +330,7 @@ def _copy_splits(
         stack.append(arrival.child(first, split, branch=0))
 
     count = len(splits)
-    shape = Tree(
+    skeleton = Tree(
         depth=np.array(depths),
         stats=np.ones((count, 1)),
         holdout_stats=None,
@@ -338,10 +338,10 @@ def _copy_splits(
         stop=np.zeros(count, np.int8),
         by_hand=np.zeros(count, bool),
     )
-    return shape, np.array(fitted_nodes)
+    return skeleton, np.array(fitted_nodes)
 
 
-def _placed_only_if_rows_are_missing(tree: Tree, dataset: MemoryDataset) -> Tree:
+def _without_needless_or_missing(tree: Tree, dataset: MemoryDataset) -> Tree:
     """Let a condition say "or missing" only if its column has missing values in the given rows."""
     splits = tree.splits
     has_missing = np.isin(splits.column, list(dataset.schema.has_missing))
@@ -353,10 +353,10 @@ def _placed_only_if_rows_are_missing(tree: Tree, dataset: MemoryDataset) -> Tree
 def _with_fitted_classes(
     tree: Tree, dataset: MemoryDataset, fitted: FittedTree, fitted_nodes: Array
 ) -> tuple[Tree, Imported | None]:
-    """Make a classification predict from the fitted tree's class weights.
+    """Make a classification tree predict from the class totals in the fitted tree's nodes.
 
-    Its nodes still count the given rows. If those predict the same anyway, it stays an ordinary
-    tree, with no `Imported` to say how it differs.
+    Its nodes still count the given rows. If those give the same predictions anyway, it stays an
+    ordinary tree, and the `Imported` that would say how it differs is None.
     """
     target = dataset.target
 
@@ -366,9 +366,9 @@ def _with_fitted_classes(
     values = fitted.arrays.value[fitted_nodes, 0]
     fitted_shares = shares(values)
     fitted_labels = values.argmax(axis=1)
-    class_weights = fitted_shares * fitted.arrays.weighted_n_node_samples[fitted_nodes, None]
-    fitted_stats = np.column_stack((fitted.arrays.n_node_samples[fitted_nodes], class_weights))
-    # scikit-learn lets the last digit decide what we take for a tie.
+    class_totals = fitted_shares * fitted.arrays.weighted_n_node_samples[fitted_nodes, None]
+    fitted_stats = np.column_stack((fitted.arrays.n_node_samples[fitted_nodes], class_totals))
+    # What is a tie to us may be decided by the last digit in scikit-learn, so tip it the same way.
     is_tied = decide(fitted_stats) != fitted_labels
     fitted_stats[is_tied, 1 + fitted_labels[is_tied]] *= 1 + _TIE_BREAK
 
@@ -385,12 +385,12 @@ def _with_fitted_classes(
     return replace(tree, fitted=fitted_stats), imported
 
 
-def _with_fitted_numbers(
+def _with_fitted_regression(
     tree: Tree, dataset: MemoryDataset, fitted: FittedTree, fitted_nodes: Array
 ) -> tuple[Tree, Imported | None]:
-    """Give a regression's nodes the fitted tree's rows and values, whatever rows were given.
+    """Give a regression's nodes the fitted tree's sizes and values, whatever rows were given.
 
-    There is no `Imported` if the given rows would have led to the same figures.
+    The `Imported` is None if the given rows would have led to the same figures.
     """
     arrays = fitted.arrays
     stats = tree.stats.copy()
@@ -400,7 +400,7 @@ def _with_fitted_numbers(
 
     tolerance = _OTHER_ROWS_GAP * np.abs(stats) + _ROUNDING_GAP * np.abs(stats[0])
     differs = np.abs(tree.stats - stats) > tolerance
-    if fitted.has_medians:  # which cannot be compared with the given rows' means
+    if fitted.has_medians:  # medians cannot be compared with the given rows' means
         differs = differs[:, [ROWS, WEIGHT]]
     other_rows = bool(differs.any())
 
@@ -420,7 +420,7 @@ def _with_fitted_numbers(
 def _check_predictions(
     copy: ModelState, table: pd.DataFrame, fitted: FittedTree, features: Any
 ) -> None:
-    """Refuse a copy that predicts any row differently: the model works in a way unknown here.
+    """Refuse the import if the copy predicts any row differently from the fitted tree.
 
     The `table` and the `features` are the same rows, as the copy and the fitted tree take them.
     """

@@ -29,11 +29,11 @@ _DEFAULT_HOLDOUT = 0.3
 _SIZE_OPTIONS = ("max_depth", "max_leaves", "prune", "ccp_alpha")
 """The options that take the place of the default limit on leaves."""
 _MOST_CLUSTERS = 50
-"""Whole numbers from a model of unknown task are classes, if there are no more than so many."""
+"""If a model does not declare its task, up to this many different whole numbers are classes."""
 _SHUFFLED_ROWS = 500
 """The number of rows among which a column is shuffled, to test whether the model ignores it."""
 _MOST_TESTED_COLUMNS = 100
-"""Of more columns than this, only those are tested that the tree would split on."""
+"""If there are more columns than this, only the ones that the tree splits on are tested."""
 
 
 def approximate(fitted: Any, X: Any, **options: Any) -> "Surrogate":
@@ -113,7 +113,7 @@ class Surrogate(Model):
 def _fit_without_ignored_columns(dataset: MemoryDataset, imitated: "_ImitatedModel") -> ModelState:
     """Grow a tree, and grow it again for as long as it splits on columns that the model ignores.
 
-    Such a column may still follow the model's predictions, but it would explain nothing.
+    Such a column may be correlated with the model's predictions, but it would explain nothing.
     """
     state = fit(dataset)
     untested = set(dataset.features)
@@ -177,7 +177,7 @@ class _ImitatedModel:
         return output
 
     def _as_predictions(self, output: Array) -> Array:
-        """One class or number for each row. A native booster gives probabilities for classes."""
+        """One class or number for each row, also where a model's output is class probabilities."""
         are_shares = output.dtype.kind == "f" and ((output >= 0) & (output <= 1)).all()
         if output.size != len(output):  # it has several columns
             if not (are_shares and np.allclose(output.sum(axis=1), 1, atol=1e-3)):
@@ -188,12 +188,12 @@ class _ImitatedModel:
         return output.ravel()
 
     def ignored_columns(self, columns: list[int]) -> list[int]:
-        """Those of the columns whose values can be shuffled among a sample to no effect.
+        """The columns, among those given, whose shuffling changes no prediction in a sample.
 
         The model is called once, on the sample followed by a shuffled copy for each column.
         """
         random = np.random.default_rng(0)
-        sample = self.features.iloc[self._even_sample(random)].reset_index(drop=True)
+        sample = self.features.iloc[self._class_balanced_sample(random)].reset_index(drop=True)
         blocks = [sample]
         for column in columns:
             shuffled = sample.copy(deep=False)
@@ -203,13 +203,13 @@ class _ImitatedModel:
         try:
             output = self._call_predict(rows if self._takes_frames else rows.to_numpy(), len(rows))
             predictions = self._as_predictions(output)
-        except DtreeError:  # it takes no such rows, so nothing is known
+        except DtreeError:  # the model refuses these rows, so no column is known to be ignored
             return []
         by_block = predictions.reshape(len(blocks), len(sample))
         is_unchanged = (by_block[1:] == by_block[0]).all(axis=1)
         return [column for column, same in zip(columns, is_unchanged, strict=True) if same]
 
-    def _even_sample(self, random: np.random.Generator) -> Array:
+    def _class_balanced_sample(self, random: np.random.Generator) -> Array:
         """Draw rows from each predicted class in turn, so that a rare class is well represented.
 
         If there are too few rows, they are repeated.
@@ -222,7 +222,7 @@ class _ImitatedModel:
 
 
 def _declared_task(estimator: Any) -> str | None:
-    """Whether an estimator predicts classes or numbers, if it tells."""
+    """The `task` that an estimator declares, "classification" or "regression", or else None."""
     if hasattr(estimator, "classes_"):
         return "classification"
     tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None
