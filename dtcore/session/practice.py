@@ -418,8 +418,10 @@ def _readings(typed: str) -> list[str]:
 
 def _typed_number(typed: str) -> _TypedNumber:
     if PLAIN_NUMBER.fullmatch(typed):
-        decimals = len(typed.partition(".")[2])
-        return _TypedNumber(float(typed), rounding=0.5 * 10.0**-decimals)
+        mantissa, _, exponent = typed.lower().partition("e")
+        decimals = len(mantissa.partition(".")[2])
+        scale = float(f"1e{exponent or 0}")  # unlike 10.0 ** 999, this cannot raise an error
+        return _TypedNumber(float(typed), rounding=0.5 * 10.0**-decimals * scale)
     try:
         return _TypedNumber(_worked_out(ast.parse(typed, mode="eval").body), rounding=0.0)
     except ZeroDivisionError:

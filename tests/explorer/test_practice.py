@@ -6,7 +6,7 @@ from driver import LARGE, SMALL, explore
 
 from dtcore.api import dataset_of
 from dtcore.read import BUNDLED
-from dtcore.session import PracticeRound
+from dtcore.session import NumberQuestion, PracticeRound
 
 
 async def answer(user, typed):
@@ -99,6 +99,22 @@ def test_wrong_answers_are_diagnosed(table, options, question, typed, words):
     verdict = PracticeRound.at(dataset_of(table, **options), []).questions[question].judge(typed)
     assert pd.Series([verdict.words]).str.contains(words).item(), verdict
     assert verdict.is_right == (words == "Right")
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_right"),
+    [
+        ("0.002", False),  # stands for 0.0015 to 0.0025
+        ("2e-3", False),
+        ("0.01", True),  # stands for 0.005 to 0.015
+        ("1.E-2", True),
+        ("6e-3", True),
+        ("1e999", False),
+    ],
+)
+def test_an_exponent_does_not_change_how_precise_an_answer_is(typed, is_right):
+    question = NumberQuestion("gain", "", answer=0.006, unit=1, mistakes=[], working=[])
+    assert question.judge(typed).is_right == is_right
 
 
 async def test_costs_are_shown_as_weights():
