@@ -1,7 +1,7 @@
 """The arithmetic written out, and the reasons in words.
 
 Start with `blocks`, the pieces that every explanation is made of, and then `working`, which puts
-them together for one node. The text is plain, and whoever shows it escapes it.
+them together for one node. The text is plain, and each display escapes it in its own way.
 """
 
 from dtcore.explain.arithmetic import (

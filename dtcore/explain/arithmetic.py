@@ -35,22 +35,22 @@ from dtcore.tree import (
 )
 
 NAMES_IN_BRANCH = 3
-"""Where room is short, a branch's condition names at most so many categories."""
+"""Where room is short, a branch's condition names at most this many categories."""
 
 _FEW_CLASSES = 6
-"""Up to so many, a branch also counts the classes that it lacks, so that the counts line up."""
+"""If a node has at most this many classes, each branch lists them all, so the counts line up."""
 
 
 # A node, or a branch
 
 
 def node_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Block]:
-    """What a node holds, and its impurity."""
+    """A node's counts, and the formula of its impurity."""
     return [tally(schema, "Node", stats), *impurity_working(schema, stats, criterion)]
 
 
 def tally(schema: Schema, title: str, stats: Array, parent: Array | None = None) -> Tally:
-    """What a node holds or, given its parent's statistics, a branch."""
+    """The counts of a node or a branch. For a branch, `parent` is the statistics of its node."""
     target = schema.target
     total = float(target.weight(stats))
     if not total:
@@ -66,7 +66,7 @@ def tally(schema: Schema, title: str, stats: Array, parent: Array | None = None)
 
 
 def impurity_working(schema: Schema, stats: Array, criterion: Criterion) -> list[Formula]:
-    """How the impurity comes about: one formula or, with no rows, none."""
+    """The formula of an impurity, as a list of one. The list is empty if there are no rows."""
     total = float(schema.target.weight(stats))
     if not total:
         return []
@@ -85,17 +85,18 @@ def mean_working(target: Target, stats: Array) -> Formula:
 
 
 def classes_in(stats: Array) -> list[int]:
-    """The labels of the classes that some rows have."""
+    """The indexes of the classes that occur in these statistics."""
     return list(np.flatnonzero(stats[1:] > 0).tolist())
 
 
 def sum_of_squares(target: Target, stats: Array) -> float:
-    """The squared distances of some rows' targets from their mean, summed by weight."""
+    """The weighted sum of the squared distances of the targets from their mean."""
     return float(VARIANCE.impurity(stats)) * float(target.weight(stats))
 
 
 def _mean(stats: Array) -> str:
-    spread = stats[DEVIATION] or abs(stats[MEAN]) / 1e12  # equal values get all their digits
+    # A smaller spread gives more digits. If all values are equal, the mean is shown in full.
+    spread = stats[DEVIATION] or abs(stats[MEAN]) / 1e12
     return text.measure(stats[MEAN], spread)
 
 
@@ -122,7 +123,7 @@ class SplitWorking:
     criterion: Criterion
 
     def branches(self, most: int) -> list[Block]:
-        """What each of the first so many branches holds, each followed by its impurity."""
+        """The counts and the impurity of each of the first `most` branches."""
         blocks: list[Block] = []
         for title, stats in self._titled_branches(most, NAMES_IN_BRANCH):
             blocks.append(tally(self.schema, title, stats, parent=self.node))
@@ -130,7 +131,7 @@ class SplitWorking:
         return blocks
 
     def branch_impurities(self, most: int | None, most_names: int) -> list[Formula]:
-        """The same impurities alone, each named after its branch, as in gini(wind = weak)."""
+        """The branches' impurities without their counts, each named as in gini(wind = weak)."""
         return [
             replace(impurity, name=f"{impurity.name}({title})")
             for title, stats in self._titled_branches(most, most_names)
@@ -138,7 +139,7 @@ class SplitWorking:
         ]
 
     def after(self) -> Formula:
-        """The branches' impurities, weighted by their sizes."""
+        """The impurity after the split: the branches' impurities, averaged by their weights."""
         branches = self.candidate.filled_branches
         weights = self.schema.target.weight(branches).tolist()
         impurities = self.criterion.impurity(branches).tolist()
@@ -151,7 +152,7 @@ class SplitWorking:
         return formula(name, terms, self._figure(self.criterion.after.key), label="After")
 
     def gain(self) -> Formula:
-        """What the split takes off the impurity, scaled by the share of the rows that are known."""
+        """The impurity before less that after, times the share of the rows with a known value."""
         target, criterion = self.schema.target, self.criterion
         before = figure(float(criterion.impurity(self._known)))
         drop = difference(before, self._figure(criterion.after.key))
@@ -177,15 +178,15 @@ class SplitWorking:
         ]
 
     def charge(self) -> list[Formula]:
-        """The score that is left when a threshold, or chance, has been paid for, if it must be."""
+        """The formulas that subtract the charge and give the score. With no charge, it is empty."""
         charge = self.candidate.charge
         if charge is None:
             return []
         amount = figure(charge.amount)
-        left = written(difference(figure(self.candidate.drop), amount))
+        score = written(difference(figure(self.candidate.drop), amount))
         if self._ranks_by_ratio:
-            left = f"({left})/{self._figure('split_info')}"
-        charged = formula("charged", left, figure(self.candidate.score), label="Charged")
+            score = f"({score})/{self._figure('split_info')}"
+        charged = formula("charged", score, figure(self.candidate.score), label="Charged")
         if not charge.is_for_chance:
             return [charged]
         node = self.schema.target.merge(self._all_parts)
@@ -195,18 +196,18 @@ class SplitWorking:
         return [formula("by chance", chance, amount, label="By chance"), charged]
 
     def to_score(self) -> list[Formula]:
-        """For the criterion in use: the steps from the branches' impurities to the score."""
+        """The formulas that lead from the branches' impurities to the score."""
         ratio = self.ratio() if self._ranks_by_ratio else []
         return [self.after(), self.gain(), *ratio, *self.charge()]
 
     def beside_score(self) -> list[Formula]:
-        """For the criterion in use: the figures that it also gives, but that rank nothing."""
+        """The formulas of the criterion's further figures, which do not affect the ranking."""
         if self.criterion.for_regression:
             return self._explained()
         return [] if self._ranks_by_ratio else self.ratio()
 
     def missing_note(self) -> list[Prose]:
-        """How missing values entered the figures, if they did."""
+        """A paragraph on how missing values entered the figures, if they did."""
         schema, column = self.schema, self.candidate.split.column
         field = schema.fields[column]
         if missing := self.candidate.shared_out[ROWS]:
@@ -225,23 +226,27 @@ class SplitWorking:
         return []
 
     def _explained(self) -> list[Formula]:
-        """The squares that the branches leave, and the share of the node's that they explain."""
+        """The sum of squares within the branches, and the share of the node's that is explained."""
         target = self.schema.target
         whole = sum_of_squares(target, self.node)
         if not 0 < whole < math.inf:
             return []
         known = sum_of_squares(target, self._known)
         parts = [sum_of_squares(target, stats) for stats in self.candidate.filled_branches]
-        left = figure(sum(parts))
-        quotient = f"({written(difference(figure(known), left))})/{figure(whole)}"
+        within = figure(sum(parts))
+        quotient = f"({written(difference(figure(known), within))})/{figure(whole)}"
         share = text.percent(max(known - sum(parts), 0) / whole)
         return [
-            formula("squares after", added(map(figure, parts)), left, label="Squares"),
+            formula("squares after", added(map(figure, parts)), within, label="Squares"),
             formula("explained", quotient, share, label="Explained"),
         ]
 
     def _titled_branches(self, most: int | None, most_names: int) -> Iterator[tuple[str, Array]]:
-        """Conditions and statistics. If rows are shared out, the known rows as a whole go first."""
+        """The condition and the statistics of each of the first `most` branches.
+
+        If missing rows are shared out, the known rows together come first, since the gain starts
+        from their impurity.
+        """
         split = self.candidate.split
         field = self.schema.fields[split.column]
         if self.candidate.shared_out[ROWS]:
@@ -267,7 +272,7 @@ class SplitWorking:
         return self.criterion.ranked_by is RATIO_FIGURE
 
 
-# Class counts with no table behind them, as `dtree impurity` and the explorer's Counts take them
+# Class counts that a user types, for `dtree impurity` and the explorer's Counts screen
 
 
 _CLASS_CRITERIA: tuple[ClassCriterion, ...] = GINI, ENTROPY, MISCLASSIFICATION
@@ -275,9 +280,9 @@ _COUNT = re.compile(r"\d{1,15}(?:\.\d{0,20})?|\.\d{1,20}")
 
 
 def typed_counts(words: Sequence[str]) -> Array:
-    """Counts between spaces. They may also be written as a book does, as in [9, 5] or 9:5."""
+    """Read class counts that a user typed, as in `9 5` or, as books write them, [9, 5] or 9:5."""
     typed = " ".join(words)
-    # Alone, 9,5 is two counts, and only 9,500 is in doubt. Beside others, 9,5 may mean 9.5.
+    # On its own, `9,5` is two counts, but `9,500` may be one. In `9,5 3`, it may also mean 9.5.
     in_doubt = re.search(r"\d+,\d{3}\b" if len(words) == 1 else r"\d+,\d+", typed)
     if in_doubt:
         raise DtreeError(f"{in_doubt[0]} could be one count or two. Write counts as in 8 2.")
@@ -299,7 +304,7 @@ def counts_impurities(counts: Array) -> dict[str, float]:
 
 
 def impurity_curves(counts: Array, label: int) -> tuple[Array, dict[str, Array]]:
-    """One class's share from 0 to 1, and the impurities if the others keep their proportions."""
+    """One class's shares from 0 to 1, and each impurity if the others keep their proportions."""
     shares = np.linspace(0, 1, 201)
     others = np.delete(counts, label)
     proportions = others / others.sum() if others.any() else np.ones(1)
@@ -309,7 +314,7 @@ def impurity_curves(counts: Array, label: int) -> tuple[Array, dict[str, Array]]
 
 
 def counts_working(counts: Array, has_terms: bool = True) -> list[Formula]:
-    """Each criterion's formula with the counts put in and, if asked, with its terms' values."""
+    """Each criterion's formula with the counts put in. `has_terms` adds each term's value."""
     weights = {label: weight for label, weight in enumerate(counts.tolist()) if weight}
     total = float(counts.sum())
     shares = {label: weight / total for label, weight in weights.items()}
@@ -324,7 +329,7 @@ def counts_working(counts: Array, has_terms: bool = True) -> list[Formula]:
 
 
 def _term_values(criterion: ClassCriterion, shares: dict[int, float]) -> list[Sum]:
-    """The step between a formula and its result, for one that has a term for each class."""
+    """The step with a value for each class, as in 1 − 0.6400 − 0.0400. The error has none."""
     if criterion is GINI:
         squares = [Term(figure(p * p), MINUS, label) for label, p in shares.items()]
         return [[Term("1"), *squares]]

@@ -22,7 +22,7 @@ class Heading:
     text: str
     level: int = 3
     summary: str = ""
-    """What the part comes to."""
+    """The part's result in a few words, such as 'adjusted p 0.03'."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,15 @@ class Formula:
     steps: Sequence[Sum]
     result: str
     label: str = ""
-    """A short name for a margin. One without it belongs to the block before, and is indented."""
+    """A short name for the margin. With no label, it is indented under the block before."""
     remark: str = ""
     """A few words to stand beside the result."""
     is_key: bool = False
-    """Whether its result is the one figure that matters most."""
+    """Whether the result is the figure that matters most, which a display may highlight."""
 
     @property
     def right_sides(self) -> list[str]:
-        """Each step on one line, and then the result."""
+        """The text after each equals sign: the steps, and then the result."""
         return [*map(written, self.steps), self.result]
 
     @property
@@ -64,7 +64,7 @@ def formula(name: str, *steps: str | Sum, label: str = "") -> Formula:
 
 
 class ClassCount(NamedTuple):
-    """How much there is of a class."""
+    """A class's index and name, with its count or weight as text."""
 
     label: int
     name: str
@@ -73,12 +73,12 @@ class ClassCount(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """What a node or a branch holds. It heads the formulas of its impurity."""
+    """The rows of a node or a branch, counted by class. It heads the formulas of its impurity."""
 
     title: str
     counts: Sequence[ClassCount]
     size: str
-    """Its rows or their weight and, for regression, their mean."""
+    """The number of rows or their weight, as text. In a regression their mean follows."""
 
     @property
     def text(self) -> str:
@@ -98,7 +98,7 @@ class Legend:
 
 
 class CellParts(str):
-    """A table's cell of several parts, each of which a display may give a line of its own."""
+    """A table's cell that reads `part; part`. A display may instead give each part a line."""
 
     parts: Sequence[str]
 
@@ -110,7 +110,7 @@ class CellParts(str):
 
 @dataclass(frozen=True)
 class Grid:
-    """A table."""
+    """A table of text."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -129,10 +129,10 @@ class Grid:
         return [gap.join(row).rstrip() for row in zip(*columns, strict=True)]
 
     def markdown(self) -> str:
-        """The table in Markdown. It is lined up, since that is also read in a terminal."""
+        """The table in Markdown. The columns are lined up, since it may be read in a terminal."""
         columns = []
         for index, cells in enumerate(self._columns()):
-            # The rule below the header has three characters at least.
+            # "---" is padded with the cells, since the line below the header is at least that wide.
             padded = self._padded(index, ["---", *map(_escaped, cells)], _WIDEST_IN_MARKDOWN)
             shortest_rule, header, *body = padded
             alignment = "-" if index < self.labels else ":"
@@ -143,13 +143,17 @@ class Grid:
         return zip(self.header, *self.rows, strict=True)
 
     def _padded(self, index: int, cells: Sequence[str], widest: float = math.inf) -> list[str]:
-        """A column's cells, made visible already, filled out to the longest or the `widest`."""
+        """Pad a column's cells to the width of the longest, or at most to `widest`.
+
+        A width counts terminal cells, of which a Chinese character takes two. Control characters
+        must have been replaced already.
+        """
         joined = "".join(cells)
         is_narrow = joined.isascii() or all(cell_len(character) == 1 for character in set(joined))
         lengths = list(map(len if is_narrow else cell_len, cells))  # `len` is far quicker
         width = int(min(max(lengths), widest))
         justify = str.ljust if index < self.labels else str.rjust
-        return [
+        return [  # `justify` counts characters, and not terminal cells
             justify(cell, width + len(cell) - length)
             for cell, length in zip(cells, lengths, strict=True)
         ]
@@ -158,7 +162,7 @@ class Grid:
 Block = Heading | Prose | Formula | Tally | Legend | Grid
 
 
-# Markdown, in which the user's text stays text
+# Markdown. Names from the user's data are escaped, so that they are never read as markup.
 
 
 _WIDEST_IN_MARKDOWN = 56
@@ -199,7 +203,7 @@ def _block_markdown(block: Block) -> str:
 
 
 def _escaped(words: str) -> str:
-    """Text that Markdown shows as it is, with no more backslashes than that takes."""
+    """Escape text so that Markdown shows it literally, with as few backslashes as possible."""
     return _MAY_BE_MARKUP.sub(
         lambda match: match[0] if _is_harmless(match) else "\\" + match[0], visible(words)
     )

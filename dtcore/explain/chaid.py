@@ -1,4 +1,8 @@
-"""The working of CHAID: how a column's categories merge into groups, and the test of the groups."""
+"""The working of CHAID: how a column's categories merge into groups, and the test of the groups.
+
+`fit/chaid.py` has the rules. A *slot* is one of the groups that merging starts from: a category, a
+pool of categories, a bin of numbers, or the missing rows.
+"""
 
 from dataclasses import replace
 
@@ -24,20 +28,20 @@ from dtcore.tree import (
     shown_from_log,
 )
 
-# Larger tables and sums could not be checked by hand, and would only slow a key down.
+# Larger tables and sums could not be checked by hand, and would slow the explorer down.
 _MOST_LINES = 60
 _MOST_CLASSES = 12
 _MOST_TERMS = 60
 
-_LONGEST_GROUP = 22
+_LONGEST_GROUP_NAME = 22
 
 
 def chaid_working(
     ranking: Ranking, candidate: Candidate, remark: str = "", level: int = 3
 ) -> list[Block]:
-    """The merges that lead to a candidate, unless it was made by hand, and then its test.
+    """The working of a candidate: the merges that give it, if any do, and then its test.
 
-    The `remark` stands beside the adjusted p, and `level` is that of the headings.
+    The `remark` stands beside the adjusted p, and `level` is the level of the headings.
     """
     schema, split, test = ranking.schema, candidate.split, candidate.test
     assert test is not None
@@ -62,18 +66,18 @@ def chaid_working(
 
 
 def chaid_summaries(schema: Schema, test: Significance) -> list[tuple[str, str]]:
-    """The test in ever fewer words, each with the adjusted p that ends it."""
+    """Three summaries of a test, from long to short. Each is some words, and the p that follows."""
     statistic = f"{tested_statistic(schema).name} {text.figure(test.statistic, 1)}"
     df = shown_degrees(test.df, test.df_within)
     p = shown_from_log(test.log_adjusted, 3)
     return [(f"{statistic} · df {df} · adjusted p", p), (f"{statistic} · adj. p", p), ("adj. p", p)]
 
 
-# The merges. The categories are numbered from 1, and a group is known by its members' numbers.
+# The merges. The slots are numbered from 1, and a group is known by its members' numbers.
 
 
 def _merging_working(schema: Schema, merging: Merging, merges: int) -> list[Block]:
-    """The categories, the rule, and the first so many merges."""
+    """A table of the slots, the rule for merging, and a table of the first `merges` merges."""
     rule = _merging_rule(schema, merging)
     if len(merging.slots) > _MOST_LINES:
         return [Prose(f"{rule} There are too many to list.")]
@@ -91,7 +95,8 @@ def _merging_working(schema: Schema, merging: Merging, merges: int) -> list[Bloc
     if len(merging.pairs):
         blocks.append(Prose(rule))
     # Where CHAID stops, the next pair is listed too, since its p is the reason.
-    pairs = merging.pairs[: merges + 1 if merges == merging.made else merges]
+    listed = merges + 1 if merges == merging.made else merges
+    pairs = merging.pairs[:listed]
     if len(pairs):
         blocks.append(_merges_grid(schema, merging, pairs, merges))
     if merging.order == MergeOrder.FLOATING and merges >= merging.large_enough:
@@ -130,7 +135,7 @@ def _slot_name(field: Field, values: Array) -> str:
 
 
 def _merges_grid(schema: Schema, merging: Merging, pairs: Array, merges: int) -> Grid:
-    """A line for each pair of slots, with its test. Only the first so many are merged."""
+    """A line for each pair of groups, with its test. Only the first `merges` pairs are merged."""
     target = schema.target
     stats = merging.slots.copy()
     members = [[slot + 1] for slot in range(len(stats))]
@@ -154,6 +159,7 @@ def _merges_grid(schema: Schema, merging: Merging, pairs: Array, merges: int) ->
 
 
 def _why_merged(merging: Merging, merge: int) -> str:
+    """Why a merge is made, given its index. `Merging` counts the merges up to each rule's end."""
     if merge < merging.alike:
         return "alike"
     if merge < merging.large_enough:
@@ -164,19 +170,19 @@ def _why_merged(merging: Merging, merge: int) -> str:
 
 
 def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
-    """The two p-values that decide whether the missing rows join a group."""
+    """A paragraph on the two p-values that decide whether the missing rows join a group."""
     target = schema.target
     group_of_slot = merging.branches(merging.large_enough)
-    missing = int(group_of_slot[-1])  # their group is the last
-    if missing < 2:  # the known values are all in one group, so there is nothing to decide
+    missing_group = int(group_of_slot[-1])  # the last slot, and so the last group
+    if missing_group < 2:  # the known values are all in one group, so there is nothing to decide
         return []
-    groups = range(missing + 1)
+    groups = range(missing_group + 1)
     apart = np.array([target.merge(merging.slots[group_of_slot == group]) for group in groups])
-    pairs = np.array([[group, missing] for group in range(missing)])
-    likest = int(first_best(compare_groups(target, apart[pairs]).log_p, SAME_LOG_P))
-    joined = with_pair_merged(target, apart[None], pairs[[likest]])[0]
+    pairs = np.array([[group, missing_group] for group in range(missing_group)])
+    most_alike = int(first_best(compare_groups(target, apart[pairs]).log_p, SAME_LOG_P))
+    joined = with_pair_merged(target, apart[None], pairs[[most_alike]])[0]
     log_p_apart, log_p_joined = compare_groups(target, np.array([apart, joined])).log_p
-    name = _group_name((np.flatnonzero(group_of_slot == likest) + 1).tolist())
+    name = _group_name((np.flatnonzero(group_of_slot == most_alike) + 1).tolist())
     return [
         Prose(
             f"The missing rows are most like {name}. Joined to it, the split has p = "
@@ -194,7 +200,7 @@ def _group_name(members: list[int]) -> str:
         str(first) if first == last else f"{first}–{last}"
         for first, last in zip(firsts, lasts, strict=True)
     ]
-    return text.clipped(",".join(runs), _LONGEST_GROUP)
+    return text.clipped(",".join(runs), _LONGEST_GROUP_NAME)
 
 
 # The test. It is of the branches that have rows, whose `names` and `stats` are given.
@@ -258,7 +264,7 @@ def _f_working(schema: Schema, names: list[str], stats: Array, test: Significanc
 
 
 def _p_working(schema: Schema, test: Significance, remark: str) -> list[Block]:
-    """From the statistic to the adjusted p."""
+    """The formulas of p, of Bonferroni's multiplier and of the adjusted p, with their notes."""
     tail = f"P({tested_statistic(schema).name} ≥ {figure(test.statistic)})"
     p, multiplier = shown_from_log(test.log_p), shown_from_log(test.log_multiplier)
     product = f"{multiplier}·{p}"
@@ -304,7 +310,7 @@ def _about_bonferroni(test: Significance) -> str:
 
 
 def _groups_grid(schema: Schema, title: str, names: list[str], stats: Array) -> Grid:
-    """All that a test needs of some groups: their classes, or their means and squares."""
+    """A table of what the test needs of each group: its class counts, or its mean and squares."""
     target = schema.target
     if isinstance(target, Classification):
         return _classes_grid(target, title, names, target.counts(stats), stats[:, ROWS])
@@ -320,7 +326,7 @@ def _groups_grid(schema: Schema, title: str, names: list[str], stats: Array) -> 
 def _classes_grid(
     target: Classification, title: str, names: list[str], counts: Array, rows: Array
 ) -> Grid:
-    """Each group's rows and, unless the classes are many, its counts of those that occur."""
+    """A table of each group's rows and, unless the classes are many, its count of each class."""
     labels = np.flatnonzero(counts.sum(axis=0) > 0).tolist()
     if len(labels) > _MOST_CLASSES:
         labels = []
@@ -332,6 +338,6 @@ def _classes_grid(
 
 
 def _mean(stats: Array) -> str:
-    """A mean with more digits than a leaf's, since it is the differences of means that count."""
+    """A mean with more digits than a leaf's, since the F test subtracts means from each other."""
     spread = stats[DEVIATION] / 1e4 or abs(stats[MEAN]) / 1e12
     return text.measure(stats[MEAN], spread)

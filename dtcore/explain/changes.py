@@ -35,14 +35,15 @@ RowValues = Mapping[int, float]
 
 MOST_CHANGES = 5
 _MOST_VISITS = 3000
-"""How many nodes are searched for further changes, once there is one."""
+"""Once a change has been found, the search stops when it has visited this many nodes."""
 _MOST_INTERVALS = 200
 """How many of the intervals between a column's thresholds are tried for a shared-out row."""
 _ANY_SHARE = 1e-12
+"""As a `least_share`, this lets a value stay if any part of the row gets through."""
 _DIGITS = 6
-"""The significant digits of a number that count when its decimals are judged."""
+"""A number is rounded to this many significant digits before its decimals are counted."""
 _SECOND = 1e6
-"""In microseconds, as dates and times are held."""
+"""A second in microseconds, which are the unit of dates and times."""
 
 
 def as_columns(schema: Schema, rows: Sequence[RowValues]) -> list[Array]:
@@ -70,7 +71,7 @@ class _CheckedChange(NamedTuple):
 
 
 class _Approach(NamedTuple):
-    """The nearest way for the row to reach a node. The search's queue holds these."""
+    """The nearest change that takes the row to a node. The search's queue holds these."""
 
     nearness: _Nearness
     turn: int
@@ -84,8 +85,8 @@ class _Approach(NamedTuple):
 class ChangeSearch:
     """The search for one row's changes.
 
-    In a classification, it lists those that give another class and have no column to spare. In a
-    regression, it lists the neighbouring leaves: the nearest up and down each single column.
+    In a classification, it lists the changes that give another class and set no needless column. In
+    a regression, it lists the neighbouring leaves: the nearest up and down each single column.
     """
 
     def __init__(
@@ -101,7 +102,9 @@ class ChangeSearch:
         self._row = row
         self._changed_row = changed_row
         self._most_columns = math.inf if schema.target.labels else 1
-        self._cells = {column: _cell(schema, root.tree, column, row[column]) for column in row}
+        self._cells = {
+            column: _movable_cell(schema, root.tree, column, row[column]) for column in row
+        }
         self._predicted = self._predict([{}])[0]
         self._kept: list[_CheckedChange] = []
         self._turns = count()
@@ -110,9 +113,10 @@ class ChangeSearch:
         """The new values of each of the nearest changes, with the nearest change first."""
         has_missing = any(cell.is_missing for cell in self._cells.values())
         if self._root.tree.splits.shares_out and has_missing:
-            # The row is in several leaves at once, and no single one need decide.
+            # The row is in several leaves at once, so a change may tip their average without
+            # taking the whole row to a leaf that differs.
             of_one_column = [
-                {column: new} for column, cell in self._cells.items() for new in cell.others()
+                {column: new} for column, cell in self._cells.items() for new in cell.alternatives()
             ]
             self._keep_useful(of_one_column)
             self._search(least_share=_ANY_SHARE)
@@ -120,7 +124,10 @@ class ChangeSearch:
         return [change.values for change in self._kept[:MOST_CHANGES]]
 
     def _search(self, least_share: float) -> None:
-        """Go down best first. A value stays if at least this share of the row gets through."""
+        """Go down the tree best first, and keep the useful changes.
+
+        A value is left as it is if at least `least_share` of the row gets into the region with it.
+        """
         queue = [_Approach(self._nearness({}), next(self._turns), node=0, regions={}, values={})]
         visits = 0
         while queue and not self._has_enough(queue[0].nearness, visits):
@@ -130,7 +137,7 @@ class ChangeSearch:
             if self._is_dead_end(values):
                 continue
             if not self._root.tree.is_leaf[approach.node]:
-                for further in self._approaches_below(approach, least_share):
+                for further in self._approaches_to_children(approach, least_share):
                     heapq.heappush(queue, further)
             elif values and not self._is_needless(values, self._node_predictions[approach.node]):
                 self._keep_useful([values])
@@ -142,7 +149,7 @@ class ChangeSearch:
             return False
         return self._kept[MOST_CHANGES - 1].nearness <= next_nearness
 
-    def _approaches_below(self, parent: _Approach, least_share: float) -> Iterator[_Approach]:
+    def _approaches_to_children(self, parent: _Approach, least_share: float) -> Iterator[_Approach]:
         """The approaches to those children of a node that lead to another prediction."""
         tree = self._root.tree
         split = tree.splits[parent.node]
@@ -179,7 +186,11 @@ class ChangeSearch:
                 self._kept.append(change)
 
     def _is_needless(self, values: RowValues, predicted: float) -> bool:
-        """Whether a change adds nothing to the nearer ones that are kept."""
+        """Whether a change adds nothing to the nearer changes that are kept.
+
+        That is so if a kept change gives the same class by setting only columns that this one sets.
+        In a regression, it is so if a kept change moves the same column the same way.
+        """
         if self._schema.target.labels:
             return any(
                 kept.predicted == predicted and kept.values.keys() <= values.keys()
@@ -190,7 +201,7 @@ class ChangeSearch:
     def _is_dead_end(self, values: RowValues) -> bool:
         """Whether every change that sets these columns, and perhaps others, is needless.
 
-        Of two classes, the one that a change would give is known before its leaf is reached.
+        With two classes, any change must give the other class, so this is known above the leaves.
         """
         has_two_classes = len(self._schema.target.labels) == 2
         return has_two_classes and self._is_needless(values, 1 - self._predicted)
@@ -217,7 +228,8 @@ class ChangeSearch:
     def _leads_elsewhere(self) -> Array:
         """For each node, whether some leaf of its subtree has another prediction than the row.
 
-        In preorder a subtree is a run of nodes, so a running count of such leaves tells.
+        In preorder a subtree is a run of nodes, so it has such a leaf if their running count rises
+        along the run.
         """
         tree = self._root.tree
         differs = tree.is_leaf & (self._node_predictions != self._predicted)
@@ -226,7 +238,7 @@ class ChangeSearch:
         return np.asarray(differing_before[starts + tree.size] > differing_before[starts])
 
 
-def _cell(schema: Schema, tree: Tree, column: int, value: float) -> "_MovableCell":
+def _movable_cell(schema: Schema, tree: Tree, column: int, value: float) -> "_MovableCell":
     field = schema.fields[column]
     if field.kind == "category":
         return _CategoryCell(field, value)
@@ -258,16 +270,19 @@ class _MovableCell(ABC):
         """
 
     @abstractmethod
-    def others(self) -> list[float]:
-        """Values to try in place of this one, which between them go every way down the tree."""
+    def alternatives(self) -> list[float]:
+        """Values to try in place of this one, chosen to take each of the column's branches."""
 
     @abstractmethod
-    def _spans_to(self, new: float) -> float:
-        """How far away a value is, where 1 is the span of the column, or any unordered move."""
+    def _distance_in_spans(self, new: float) -> float:
+        """The distance to a value, in spans of the column. A move that has no length counts as 1.
+
+        Such moves are between unordered categories, and to or from a missing value.
+        """
 
     def distance_to(self, new: float) -> float:
-        """How far away a value is, from 0 to 1, so that no one column outweighs all the others."""
-        return 1 - 1 / (1 + self._spans_to(new))
+        """The distance to a value, squeezed below 1 so that no column outweighs all the others."""
+        return 1 - 1 / (1 + self._distance_in_spans(new))
 
 
 class _CategoryCell(_MovableCell):
@@ -292,10 +307,10 @@ class _CategoryCell(_MovableCell):
             return min(known, key=lambda code: abs(code - self.value))
         return known[0]
 
-    def others(self) -> list[float]:
+    def alternatives(self) -> list[float]:
         return list(range(len(self.field.categories)))
 
-    def _spans_to(self, new: float) -> float:
+    def _distance_in_spans(self, new: float) -> float:
         if not self.field.ordered or self.is_missing or new < 0:
             return 1.0
         return abs(new - self.value) / len(self.field.categories)
@@ -322,8 +337,8 @@ class _NumberCell(_MovableCell):
             return self._nearest_between(region.above, region.up_to)
         return None if region.missing < 1 else math.nan
 
-    def others(self) -> list[float]:
-        """A value in each of the nearest intervals between thresholds."""
+    def alternatives(self) -> list[float]:
+        """A value in each of the nearest intervals between thresholds, except the present one."""
         first = 0
         if not self.is_missing:
             first = max(int(self.cuts.searchsorted(self.value)) - _MOST_INTERVALS // 2, 0)
@@ -334,8 +349,8 @@ class _NumberCell(_MovableCell):
             if not above < self.value <= up_to
         ]
 
-    def _spans_to(self, new: float) -> float:
-        """The column's span is that of its thresholds."""
+    def _distance_in_spans(self, new: float) -> float:
+        """A column's span is the distance from its lowest threshold to its highest."""
         if not len(self.cuts) or not math.isfinite(new - self.value):
             return 1.0
         lowest: float = self.cuts.item(0)
@@ -353,7 +368,7 @@ class _NumberCell(_MovableCell):
         low = max(self.field.short_cuts.get(above, above), above)
         high = min(self.field.short_cuts.get(up_to, up_to), up_to)
         edge = Fraction(repr(high if goes_down else low))
-        for unit in self._units(cut):
+        for unit in self._units(cut):  # take the first multiple that is inside the edge
             multiples = edge // unit if goes_down else edge // unit + 1
             new = float(multiples * unit)
             if low < new <= high:
@@ -369,9 +384,9 @@ class _NumberCell(_MovableCell):
             has_time = not self.is_missing and self.value % DAY != 0
             return second_or_less if has_time else [Fraction(DAY), *second_or_less]
         in_value = _decimals(self.value) if math.isfinite(self.value) else 0
-        seen = max(in_value, _decimals_around(cut), self._usual_decimals)
-        significant = _DIGITS - 1 - Decimal(cut).adjusted()
-        fewest = max(min(seen, significant), 0)
+        in_data = max(in_value, _decimals_around(cut), self._usual_decimals)
+        within_digits = _DIGITS - 1 - Decimal(cut).adjusted()  # `adjusted` is ⌊log₁₀|cut|⌋
+        fewest = max(min(in_data, within_digits), 0)
         # No float has more than 17 digits.
         return [Fraction(1, 10**decimals) for decimals in range(fewest, fewest + 17)]
 
@@ -387,6 +402,6 @@ def _decimals(value: float) -> int:
 
 
 def _decimals_around(cut: float) -> int:
-    """The decimals of the values on each side of a threshold. A final 5 comes of averaging them."""
+    """The decimals of the values around a threshold: the midpoint 2.45 suggests 2.4 and 2.5."""
     is_midpoint = f"{cut:.{_DIGITS}g}".endswith("5")
     return _decimals(cut) - 1 if is_midpoint else _decimals(cut)

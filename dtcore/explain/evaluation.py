@@ -1,4 +1,9 @@
-"""A tree's evaluation in words and cells, for the command, Python and the explorer alike."""
+"""A tree's evaluation on new rows, as sentences and tables for the command, Python and the
+explorer.
+
+*Then* is the training rows, and *now* is the new rows. The PSI, or population stability index,
+measures how far the leaves' shares of the rows have moved between the two.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -27,7 +32,7 @@ EMPTY_LEAF_RULE = (
     "An empty leaf counts as half a row, or as its share on the other side if that is less."
 )
 _MEASURES_WITH_COSTS = ("cost", "baseline_cost", COST_PER_ROW, "accuracy", "auc")
-"""Where there are costs they come first, and have the only baseline."""
+"""The measures that are shown if there are costs. The cost then has the only baseline."""
 _LABEL_WIDTH = 56
 _MOST_CATEGORIES = 5
 
@@ -41,7 +46,7 @@ class FigureColumn(NamedTuple):
 
 
 class EvaluationText:
-    """`lines` is the command's whole text. The explorer lays out the same pieces in its panels."""
+    """A comparison as text. The command prints `lines`, and the explorer lays out the pieces."""
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
@@ -79,7 +84,7 @@ class EvaluationText:
         yield self.columns_verdict
 
     def scores_grid(self) -> Grid:
-        """A line for each set of rows. The new ones come last, even if they have no score."""
+        """The scores, with a line for each set of rows. The new rows come last, even unscored."""
         comparison = self.comparison
         figures = {part: comparable_figures(score) for part, score in comparison.scores.items()}
         present = {key for by_key in figures.values() for key in by_key}
@@ -108,7 +113,7 @@ class EvaluationText:
 
     @property
     def rate_name(self) -> str:
-        """What the nodes' rates are rates of."""
+        """What a node's rate is called, such as 'rate of yes' or 'mean price'."""
         target = self.comparison.schema.target
         if not target.labels:
             return f"mean {target.name}"
@@ -118,7 +123,7 @@ class EvaluationText:
 
     @property
     def leaves_verdict(self) -> str:
-        """How many leaves differ in their rates. It is blank if the new rows have no target."""
+        """A sentence on how many leaves' rates differ. It is blank if new rows have no target."""
         comparison = self.comparison
         if NOW not in comparison.scores:
             return ""
@@ -133,7 +138,7 @@ class EvaluationText:
 
     @property
     def columns_verdict(self) -> str:
-        """Which columns have changed, and how."""
+        """Sentences on which columns have changed, and how."""
         columns = self.comparison.sample.columns
         changes = {
             "New categories in": [column for column in columns if column.new_categories],
@@ -148,7 +153,10 @@ class EvaluationText:
         return " ".join(sentences) or "No new categories, and no values newly missing."
 
     def remarks(self, way_out: str) -> Iterator[str]:
-        """All that qualifies the figures. `way_out` says how unknown labels are given a class."""
+        """The caveats to the figures.
+
+        `way_out` is a sentence that tells the user how to match unknown labels to the classes.
+        """
         comparison = self.comparison
         schema = comparison.schema
         labels = comparison.sample.labels
@@ -192,7 +200,7 @@ class EvaluationText:
         return Grid(figures, [periods, *zip(*cells, strict=True)], labels=2)
 
     def node_cells(self, nodes: Sequence[int]) -> list[FigureColumn]:
-        """Some nodes' figures. There are rates now only if the new rows have a target."""
+        """The columns of figures for some nodes. New rows have rates only if they have a target."""
         comparison = self.comparison
         target = comparison.schema.target
         chosen = np.array(nodes, np.intp)
@@ -233,7 +241,7 @@ class EvaluationText:
         return f"Leaf {self._leaf_title(leaf)}, {rows}" if leaf else rows
 
     def node_label(self, node: int, width: int) -> tuple[str, str]:
-        """The guides that lead to a node, and its condition in what they leave of the width."""
+        """The tree's lines to the left of a node, and its condition, together fitted to a width."""
         comparison = self.comparison
         if node == 0:
             return "", ROOT_NAME
@@ -241,7 +249,7 @@ class EvaluationText:
         indent = 2 if 2 * comparison.root.height <= room else 1
         tree = comparison.root.tree
         guides = _guides(tree, node, room, indent)
-        if node not in self._branch_to:  # a wide split is made once for all of its branches
+        if node not in self._branch_to:  # making a wide `Split` is slow, so siblings share it
             parent = tree.parent.item(node)
             parent_split = tree.splits[parent]
             assert parent_split is not None
@@ -271,7 +279,7 @@ class EvaluationText:
 
     @property
     def ranked_columns(self) -> list[ColumnChange]:
-        """The features: first those that have changed, and of those the ones that are split on."""
+        """The features, with the changed ones first. Within each part, those split on are first."""
         columns = self.comparison.sample.columns
         return sorted(columns, key=lambda column: (not column.has_changed, not column.is_used))
 
@@ -304,9 +312,9 @@ def _row_count(rows: float) -> str:
 
 
 def _guides(tree: Tree, node: int, room: int, indent: int) -> str:
-    """The lines to the left of a node, with `indent` cells for each level above its own.
+    """The tree's lines to the left of a node, such as `│ └ `, with `indent` cells for each level.
 
-    If they do not reach the root in the room that there is, the node's depth is written over them.
+    If the node is too deep for the room, the leftmost lines give way to its depth as a number.
     """
 
     def is_last_child(child: int) -> bool:

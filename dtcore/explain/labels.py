@@ -1,7 +1,8 @@
 """What nodes, their predictions and their conditions are called, in full or to fit a width.
 
-Every view of a tree takes these words from here, so that a node reads the same in all of them.
-A width is a number of terminal cells.
+Every view of a tree takes these words from here, so that a node reads the same in all of them. A
+*condition* is `age ≤ 30`, and its *test* is `≤ 30`. A `width` is a number of terminal cells, and
+`most` is how many categories a condition may name.
 """
 
 import math
@@ -42,10 +43,7 @@ _LONG_FRACTION = re.compile(r"(\.0*\d{4})\d{5,}\b")
 
 
 def node_condition(schema: Schema, parent: Node, path: Path, most: int | None = None) -> str:
-    """What sets the node at the end of a path apart from its siblings.
-
-    Here and below, `most` is how many categories a condition may name.
-    """
+    """The condition on the branch from `parent` to the node at `path`, or the root's name."""
     if not path or parent.split is None:
         return ROOT_NAME
     return parent.split.condition(schema.fields[parent.split.column], path[-1], most)
@@ -87,7 +85,7 @@ def split_title(schema: Schema, split: Split, most: int | None = None) -> str:
 
 def tree_lines(schema: Schema, root: Node, max_depth: int | None = None) -> Iterator[str]:
     """The tree as an outline, with a line for each node."""
-    guides: list[str] = []  # for each ancestor, what stands below its own corner
+    guides: list[str] = []  # for each ancestor, a │ if it has siblings still to come, or blanks
     for path, node, parent in root.walk(max_depth):
         line = ""
         if path:
@@ -128,7 +126,7 @@ def prediction_label(schema: Schema, node: Node) -> str:
 
 
 def rate_label(schema: Schema, share: float) -> str:
-    """A share of some rows, which says so if they are weighted."""
+    """A share of rows as a percentage, with 'by weight' if the rows are weighted."""
     return f"{text.percent(share)} by weight" if schema.weighted else text.percent(share)
 
 
@@ -138,7 +136,7 @@ def statistic_label(schema: Schema) -> str:
 
 
 def share_or_mean(target: Target, value: float) -> str:
-    """A class's share or, for regression, a value of the target."""
+    """A rate as text: a class's share as a percentage, or a regression's mean as a number."""
     if not math.isfinite(value):
         return NO_FIGURE
     if isinstance(target, Regression):
@@ -157,17 +155,18 @@ def as_class(name: str) -> str:
 def edge_test(
     split: Split, field: Field, branch: int, width: int | None = None, is_brief: bool = False
 ) -> str:
-    """A branch's test as an edge bears it: `≤ 2.5`, or the names of its categories.
+    """A branch's test as it is written on an edge: `≤ 2.5`, or the names of its categories.
 
-    To fit a width it names fewer categories and counts the others, and 'or missing' becomes
-    'or ?', as it always does if it `is_brief`. A threshold is never cut off.
+    To fit a width, it names fewer categories and counts the others, and 'or missing' becomes 'or
+    ?'. With `is_brief`, 'or ?' is used even if there is room. A threshold may lose its far
+    decimals, but is never clipped.
     """
     if _only_tests_missing(split, branch):
         return split.test(field, branch).removeprefix("is ")
     if split.bounds(field, branch):
         test = visible(_test_of_known_values(split, field, branch))
     else:
-        test = _listed_categories(split.listing(field, branch), field, most=width)
+        test = _category_names(split.listing(field, branch), field, most=width)
 
     takes_missing = _takes_missing(split, branch)
     whole = f"{test} or missing" if takes_missing else test
@@ -181,26 +180,27 @@ def edge_test(
     if not split.groups:
         return _short_thresholds(test, room) + tail
     if split.bounds(field, branch):
-        return _short_run(split, field, branch, room) + tail
+        return _short_range(split, field, branch, room) + tail
     listing = split.listing(field, branch)
-    sign = _sign(listing)
-    return sign + _some_categories(listing, field, room - len(sign)) + tail
+    sign = _complement_sign(listing)
+    return sign + _categories_that_fit(listing, field, room - len(sign)) + tail
 
 
 class FittedCondition(NamedTuple):
-    """A condition as it is shown, and whether that is all of it."""
+    """A condition as it is shown, and whether nothing had to be left out of it."""
 
     words: str
     is_whole: bool
 
 
 def fitted_condition(split: Split, field: Field, branch: int | None, width: int) -> FittedCondition:
-    """A branch's condition or, for no branch, the whole split's.
+    """A branch's condition shortened to a width or, if `branch` is None, the split's title.
 
-    Categories give way before the column's name does, and the name before a threshold.
+    The list of categories is shortened first, and then the column's name. If the test still does
+    not fit, the name stands alone.
     """
     if branch is None and split.branches == split.known_branches == 2:
-        branch = 0
+        branch = 0  # a two-way split is known by its first branch's condition
     name = visible(field.name)
     most = max(width, 1)  # more categories than cells could never fit
     if branch is None:
@@ -220,7 +220,7 @@ def fitted_condition(split: Split, field: Field, branch: int | None, width: int)
 
 
 def short_fractions(words: str) -> str:
-    """The words with … for the far digits of thresholds, such as an imported tree has."""
+    """Shorten very long decimals, which imported thresholds have: 2.449999988 becomes 2.4499…."""
     return _LONG_FRACTION.sub(r"\1…", words)
 
 
@@ -231,13 +231,14 @@ def _short_test(split: Split, field: Field, branch: int, width: int) -> str:
     room = max(beside_name, min(width // 2, 16)) - len(tail)  # a long name gives up some room
     if not split.groups:
         return _short_thresholds(_test_of_known_values(split, field, branch), room) + tail
-    if run := _short_run(split, field, branch, room):
-        return run + tail
+    if ordered_range := _short_range(split, field, branch, room):
+        return ordered_range + tail
     listing = split.listing(field, branch)
     room_for_names = room - len(listing.around(""))
-    test = listing.around(_some_categories(listing, field, room_for_names))
+    test = listing.around(_categories_that_fit(listing, field, room_for_names))
     if len(listing.codes) > 1 and cell_len(test + tail) > beside_name:
-        test = f"({len(split.groups[branch]):,} of {sum(map(len, split.groups)):,})"
+        in_branch, in_split = len(split.groups[branch]), sum(map(len, split.groups))
+        test = f"({in_branch:,} of {in_split:,})"
     return test + tail
 
 
@@ -245,10 +246,8 @@ def _short_thresholds(test: str, width: int) -> str:
     return short_fractions(test) if len(test) > width else test
 
 
-def _short_run(split: Split, field: Field, branch: int, width: int) -> str:
-    """The test for a run of ordered categories, with their names cut short. It is blank if the
-    branch's categories are no run.
-    """
+def _short_range(split: Split, field: Field, branch: int, width: int) -> str:
+    """The test for a range of ordered categories, with short names. It is blank for no range."""
     bounds = split.bounds(field, branch)
     if not bounds:
         return ""
@@ -257,12 +256,12 @@ def _short_run(split: Split, field: Field, branch: int, width: int) -> str:
     return range_test(low, high)
 
 
-def _listed_categories(listing: CategoryList, field: Field, most: int | None) -> str:
+def _category_names(listing: CategoryList, field: Field, most: int | None) -> str:
     names = ", ".join(field.categories[code] for code in listing.codes[:most])
-    return _sign(listing) + visible(names)
+    return _complement_sign(listing) + visible(names)
 
 
-def _some_categories(listing: CategoryList, field: Field, width: int) -> str:
+def _categories_that_fit(listing: CategoryList, field: Field, width: int) -> str:
     """As many whole names as fit, and the number of the others, as in `car, tv +3`."""
     names: list[str] = []
     others = ""
@@ -271,15 +270,15 @@ def _some_categories(listing: CategoryList, field: Field, width: int) -> str:
         name = visible(field.categories[code])
         used += len(", ") + cell_len(name)
         left_out = len(listing.codes) - len(names) - 1
-        others_then = f" +{left_out:,}" if left_out else ""
-        if names and used + len(others_then) > width:
+        others_if_last = f" +{left_out:,}" if left_out else ""
+        if names and used + len(others_if_last) > width:
             break
         names.append(name)
-        others = others_then
+        others = others_if_last
     return clipped(", ".join(names), max(width - len(others), _SHORTEST_CATEGORY)) + others
 
 
-def _sign(listing: CategoryList) -> str:
+def _complement_sign(listing: CategoryList) -> str:
     return "≠ " if listing.is_complement else ""
 
 
@@ -294,4 +293,5 @@ def _only_tests_missing(split: Split, branch: int) -> bool:
 
 
 def _takes_missing(split: Split, branch: int) -> bool:
+    """Whether a branch's test ends in 'or missing'."""
     return split.placed and bool(split.missing[branch])

@@ -28,7 +28,7 @@ from dtcore.fit import Candidate, Candidates, FigureTable, RankedColumn, Ranking
 from dtcore.lazy import lazy
 from dtcore.tree import RATIO_FIGURE, ROWS, Classification, Field, Figure, Schema, Split, Splits
 
-# Figures side by side. There may be a million lines, so each column is written at once.
+# Figures side by side. There may be a million lines, so they are written a column at a time.
 
 
 def figure_grid(schema: Schema, table: FigureTable, figures: Sequence[Figure]) -> Grid:
@@ -48,7 +48,7 @@ def _figure_column(table: FigureTable, wanted: Figure) -> Sequence[str]:
 
 
 def split_titles(schema: Schema, splits: Splits, most: int | None = None) -> list[str]:
-    """Each split's title. Those with one threshold are written straight from the arrays."""
+    """Each split's title. For speed, a single threshold's is written straight from the arrays."""
     is_threshold = (splits.branches == 2) & (splits.known_branches == 2) & ~splits.is_grouping
     takes_missing = splits.placed & (splits.missing[splits.start] > 0)
     titles = np.empty(len(splits), object)
@@ -64,10 +64,10 @@ def split_titles(schema: Schema, splits: Splits, most: int | None = None) -> lis
 
 
 def figure_cells(values: Array, places: int) -> list[str]:
-    """`text.figure` of very many values.
+    """The same as `text.figure` of each value, but quick for very many.
 
-    For most, that comes to a fixed number of decimals, which is far quicker to write. It differs
-    for those that are small, large, or within rounding of halfway between two last digits.
+    Most values need only a fixed number of decimals. `text.figure` is called for the others, which
+    are very small, very large, or almost halfway between two last digits.
     """
     with np.errstate(over="ignore", invalid="ignore"):
         in_last_digits = np.abs(values) * 10.0**places
@@ -81,7 +81,7 @@ def figure_cells(values: Array, places: int) -> list[str]:
 
 
 def stability_cells(field: Field, stability: Stability) -> list[str]:
-    """How often a column wins, and the range of its threshold."""
+    """Two cells: how often a column wins among the resamples, and the range of its threshold."""
     ends = [field.show(end) for end in (stability.low, stability.high) if end is not None]
     different_ends = dict.fromkeys(ends)
     return [text.percent(stability.win_rate, 0), " to ".join(different_ends)]
@@ -92,14 +92,14 @@ def stability_cells(field: Field, stability: Stability) -> list[str]:
 
 BEST_MARK = "best"
 MOST_BRANCHES_LISTED = 8
-"""A split's branches are written out up to so many."""
+"""At most this many of a split's branches are written out."""
 
 _MOST_COLUMNS = 20
 _MOST_LINES = 60
 _FEW_CANDIDATES = 16
-"""A column with no more than so many has them all listed, if there is room."""
+"""A column with at most this many candidates has them all listed, if there is room."""
 _MANY_VALUES = 200
-"""A column with more than so many is not even scored to see how many candidates it has."""
+"""A column with more values is taken to have too many candidates, without scoring them."""
 _FEW_CLASSES = 10
 _LONGEST_TEST = 32
 
@@ -130,7 +130,7 @@ class CandidateTable:
         return Grid([*self._header(), ""], rows, labels=2)
 
     def blank_grid(self, blank_count: str | None) -> Grid:
-        """The table to be filled in: without its figures and, given a blank, without its counts."""
+        """The table as an exercise, with no figures. Any `blank_count` replaces each count too."""
         header = [*self._header(), f"{BEST_MARK}?"]
         empty_cells = [""] * (len(header) - 2)
         rows = [
@@ -160,7 +160,7 @@ class CandidateTable:
 
     @lazy
     def labels(self) -> list[int]:
-        """The classes that are counted for each branch: the node's, if they are few."""
+        """The indexes of the classes that are counted in each branch: the node's, if few."""
         if not isinstance(self.schema.target, Classification):
             return []
         present = classes_in(self.ranking.stats)
@@ -168,7 +168,7 @@ class CandidateTable:
 
     @property
     def count_names(self) -> list[str]:
-        """What a branch's `counts` are of."""
+        """The heading of each of the `counts`."""
         target = self.schema.target
         if self.labels:
             return [target.names[label] for label in self.labels]
@@ -176,7 +176,7 @@ class CandidateTable:
         return [size] if isinstance(target, Classification) else [size, "mean", "sum of squares"]
 
     def counts(self, stats: Array) -> list[str]:
-        """What one needs to know of a node or a branch to work out its impurity."""
+        """The numbers from which a learner works out the impurity of a node or a branch."""
         target = self.schema.target
         if self.labels:
             return [text.count(stats[1 + label]) for label in self.labels]
@@ -195,7 +195,7 @@ class CandidateTable:
     # Which candidates are listed
 
     def _lines(self) -> Iterator[tuple[str, Candidate]]:
-        """Each candidate, after its column's name if it is that column's first."""
+        """Each line's name and candidate. Only a column's first line has the column's name."""
         for ranked in self.columns:
             first, *others = self._listed_in_full.get(ranked, [ranked.candidate])
             yield self._name(ranked), first
@@ -204,7 +204,7 @@ class CandidateTable:
 
     @lazy
     def _listed_in_full(self) -> dict[RankedColumn, list[Candidate]]:
-        """Every candidate of the columns that have fewest, as far as there is room."""
+        """The columns that are listed in full, with their candidates. Those with fewest get room."""
         if self._only_best:
             return {}
         candidates_of = {
@@ -223,7 +223,7 @@ class CandidateTable:
         return listed
 
     def _plainly_has_many(self, best: Split) -> bool:
-        """Whether a column is seen to have too many candidates, without scoring them."""
+        """Whether the column of this split has too many candidates, judged without scoring them."""
         if not best.groups:
             values, _ = self.ranking.batch.rows_by_value(best.column)
             return len(values) > _MANY_VALUES
@@ -262,7 +262,7 @@ class CandidateTable:
         cells = {after.name: after.result, gain.name: gain.result}
         if len(candidate.branches) <= MOST_BRANCHES_LISTED:
             cells[after.name] = " = ".join(after.right_sides)
-        if candidate.shared_out[ROWS]:  # otherwise it is a plain difference
+        if candidate.shared_out[ROWS]:  # otherwise the gain is a subtraction, and needs no working
             cells[gain.name] = " = ".join(gain.right_sides)
         if criterion.ranked_by is RATIO_FIGURE:
             cells |= {step.name: step.result for step in working.ratio()}
@@ -286,9 +286,9 @@ class CandidateTable:
 
 
 def _in_reading_order(candidates: Candidates, best: Candidate) -> list[Candidate]:
-    """Cuts from low to high, and groupings by their categories, which gives no answer away."""
+    """Sort thresholds from low to high, and groupings by category, so as not to reveal the best."""
     listed = list(candidates)
-    listed[candidates.best] = best  # the ranking's very object, by which the choice is marked
+    listed[candidates.best] = best  # `grid` finds the choice by this object's identity
     if candidates.cuts is None:
         listed.sort(key=lambda candidate: candidate.split.groups)
     return listed

@@ -1,4 +1,4 @@
-"""A pruning in words: what it comes to, and each step's title and working."""
+"""A pruning in words: a sentence on its result, and each step's title and working."""
 
 from dataclasses import replace
 
@@ -53,7 +53,7 @@ def pruning_step_title(plan: PruningPlan, step: int) -> str:
 
 
 def pruning_step_working(plan: PruningPlan, step: int) -> list[Block]:
-    """The figures that decided a step, and the rule that they were put to."""
+    """The figures that decided a step, and the rule that was applied to them."""
     if isinstance(plan, CostComplexityPlan):
         blocks = _links_working(plan, step)
         if plan.validation:
@@ -93,7 +93,7 @@ def _cost_complexity_verdict(plan: CostComplexityPlan) -> str:
     if plan.validation is None:
         return "One row cannot be cross-validated."
     score = cv_score_name(plan.schema)
-    best_step = plan.validation.best + 1
+    best_step = plan.validation.best + 1  # steps count from 1, and the validation's arrays from 0
     if plan.chosen == best_step:
         reason = f"it has the best {score}"
     else:
@@ -108,7 +108,7 @@ def _cost_complexity_verdict(plan: CostComplexityPlan) -> str:
 
 
 def _links_working(plan: CostComplexityPlan, step: int) -> list[Block]:
-    """How each node that a step cuts comes by its alpha."""
+    """The formula of alpha for each node that a step cuts. These are the weakest links."""
     nodes = plan.cut_nodes(step)
     if not nodes:
         return [Prose("Every split gains something, so nothing goes at alpha 0.")]
@@ -131,7 +131,7 @@ def _links_working(plan: CostComplexityPlan, step: int) -> list[Block]:
 def _validation_working(
     plan: CostComplexityPlan, validation: CrossValidation, step: int
 ) -> list[Block]:
-    """A step's cross-validated score, and how it stands to the best."""
+    """A step's cross-validated score, and its distance from the best step's."""
 
     def shown(figure: float) -> str:
         return text.figure(plan.unscaled(figure), 4)
@@ -180,7 +180,7 @@ def _holdout_working(plan: HoldoutPlan, step: int) -> list[Block]:
 
 
 def _holdout_grid(schema: Schema, losses: HoldoutLosses, alternative: str) -> Grid:
-    """What the holdout loses in a leaf, and in the alternative to it."""
+    """A table of the holdout's losses if the node is a leaf, and if it is split."""
     ways = [("as a leaf", losses.as_leaf), (alternative, losses.if_split)]
     # Costs are counted without the class weights that they give rise to.
     is_weighted = schema.weighted if schema.options.cost else schema.grows_by_weight

@@ -1,7 +1,8 @@
 """Which of a node's splits is better, and why, in sentences.
 
 The explorer, the commands, the handouts and practice all take their verdicts from here. What a
-score is called, and whether a larger one is better, comes from the algorithm's `Vocabulary`.
+score is called, and whether a larger one is better, comes from the algorithm's `Vocabulary`. The
+*lookahead* scores each column by the gain of two levels of splits, and lists the best first.
 """
 
 import math
@@ -15,7 +16,7 @@ from dtcore.fit import Candidate, Excluded, RankedColumn, Ranking
 from dtcore.tree import ENTROPY, GINI, Figure, Schema, Stop
 
 _MOST_NAMES = 3
-"""A sentence names at most so many columns, or categories of a split."""
+"""A sentence names at most this many columns, or categories of a split."""
 
 
 # The split that comes first
@@ -38,7 +39,7 @@ def why_chosen(ranking: Ranking) -> str:
     elif others and others[0].eligible:
         sentence += _next_is(schema, others[0].column, shown_score(others[0].candidate))
 
-    # The plain gains would tell another story if a charged column is named, or would have won.
+    # Mention the charge if one of the first two columns pays it, or the one with the largest drop.
     largest_drop = max(ranking.ranked, key=lambda ranked: ranked.candidate.drop)
     if any(ranked.candidate.charge for ranked in [*ranking.ranked[:2], largest_drop]):
         sentence += f", after {schema.algorithm.name}'s charge for {words.charged_for}"
@@ -98,11 +99,11 @@ def against_rivals(ranking: Ranking, candidate: Candidate) -> str:
         return "passed over"
     first, *others = eligible
     best = first.candidate
-    its_column = ranking.for_column(candidate.split.column)
+    own_column = ranking.for_column(candidate.split.column)
     lead = _lead(candidate, best)
 
-    if its_column and its_column.eligible and not lead:
-        if its_column.tied_with or not candidate.divides_rows_like(best):
+    if own_column and own_column.eligible and not lead:
+        if own_column.tied_with or not candidate.divides_rows_like(best):
             return "tied for the best"
         if not others:
             return "the best"
@@ -110,8 +111,8 @@ def against_rivals(ranking: Ranking, candidate: Candidate) -> str:
         return f"the best; {schema.fields[second.column].name} has {shown_score(second.candidate)}"
 
     # A rival of the same column is told apart by its threshold or its groups.
-    rival = _title(schema, best) if its_column is first else schema.fields[first.column].name
-    if its_column and not its_column.eligible:
+    rival = _title(schema, best) if own_column is first else schema.fields[first.column].name
+    if own_column and not own_column.eligible:
         return f"passed over; {rival} has {shown_score(best)}"
     if lead > 0:
         return f"ahead; {rival} has {shown_score(best)}"
@@ -119,13 +120,13 @@ def against_rivals(ranking: Ranking, candidate: Candidate) -> str:
 
 
 def against_rivals_ahead(schema: Schema, lookahead: Mapping[int, Lookahead]) -> str:
-    """The few words that stand in for `against_rivals` while the lookahead ranks the columns."""
+    """The lookahead's winner in a few words, shown in place of `against_rivals`."""
     first = next(iter(lookahead.values()))
     return f"two splits deep, {_title(schema, first.candidate)} gains {figure(first.total)}"
 
 
 def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
-    """How the split that a node has compares with its strongest rival."""
+    """Two sentences: who made a node's split, and how it compares with its strongest rival."""
     schema = ranking.schema
     origin = "Made by hand." if by_hand else "The split taken."
     rival = _strongest_rival(ranking, taken)
@@ -145,7 +146,7 @@ def standing(ranking: Ranking, taken: Candidate, by_hand: bool) -> str:
 
 
 def _strongest_rival(ranking: Ranking, candidate: Candidate) -> Candidate | None:
-    """The best eligible split of another column, or of its own column if that is better than it."""
+    """The best eligible split of another column, or a better split of the candidate's column."""
     for ranked in ranking.ranked:
         is_other_column = ranked.column != candidate.split.column
         if ranked.eligible and (is_other_column or _lead(candidate, ranked.candidate) < 0):
@@ -154,19 +155,19 @@ def _strongest_rival(ranking: Ranking, candidate: Candidate) -> Candidate | None
 
 
 def _lead(candidate: Candidate, rival: Candidate) -> float:
-    """How far a candidate's score is above a rival's. What rounding may have caused counts as 0."""
+    """How far a candidate's score is above a rival's. A difference within rounding error is 0."""
     lead = candidate.score - rival.score
     return 0.0 if abs(lead) <= 1e-9 * abs(candidate.score) else lead
 
 
 def why_not_best(ranking: Ranking, picked: RankedColumn, offered: Sequence[Candidate]) -> str:
-    """What may have misled a learner who took this column's split for the best on offer."""
+    """The reply to a learner who wrongly picked this column: what may have misled them."""
     algorithm, candidate = ranking.schema.algorithm, picked.candidate
     criterion = algorithm.criterion
     gain, score_name = criterion.drop, Vocabulary.of(ranking.schema).score_name
 
     def stands_out(by: Figure, sign: int = 1) -> bool:
-        """Whether it has the highest of a figure, or with a sign of −1 the lowest."""
+        """Whether the pick has the highest value of a figure or, with sign −1, the lowest."""
         values = [sign * other.figures.get(by.key, 0) for other in offered]
         return sign * candidate.figures.get(by.key, 0) >= max(values) > min(values)
 
@@ -248,7 +249,7 @@ def _why_excluded(ranking: Ranking, reason: Excluded) -> str:
 
 
 def import_notes(schema: Schema) -> list[str]:
-    """What an imported tree's figures are, where its candidates' figures are something else."""
+    """Sentences on how an imported tree's figures differ from those of its candidates."""
     notes = []
     if schema.counts_fitted_rows:
         notes.append("The tree counts the rows it was fitted on. All else counts the rows given.")

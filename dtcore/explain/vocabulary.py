@@ -1,7 +1,8 @@
 """An algorithm in words: the figures that it ranks splits by, and the rules that it grows by.
 
-CHAID ranks by a test, and the others by a criterion's gain, from which some first take a charge.
-A `Vocabulary` holds what follows from that for the tables and the sentences about splits.
+CHAID ranks by a significance test. The others rank by a criterion's gain, and some first subtract a
+charge. A `Vocabulary` tells the tables and sentences about splits which figures to show for an
+algorithm, and what to call them.
 """
 
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from dtcore.tree import (
 PLACES = 4
 """The decimals that every explanation gives an impurity or a gain."""
 
-# The figures that are no criterion's.
+# The figures that belong to no criterion: the charged score, and those of CHAID's test.
 CHARGED_FIGURE = Figure("charged", "charged", "score after the charge")
 CHI2_FIGURE = Figure("chi2", "χ²", "χ²")
 F_FIGURE = Figure("f", "F", "F")
@@ -38,26 +39,26 @@ class Vocabulary(NamedTuple):
     figures: list[Figure]
     """The figures that stand side by side in a table of candidates."""
     leading: Figure
-    """The one among them that the candidates are ranked by."""
+    """Which of the `figures` the candidates are ranked by."""
     score_name: str
-    """What splits are ranked by, such as 'gain ratio', leaving any charge aside."""
+    """The score's name in a sentence, such as 'gain ratio'. It does not mention a charge."""
     superlative: str = "best"
     """What the winner's score is called among the others': 'best' or 'smallest'."""
     charged_for: str = ""
-    """What a split may have to pay for, if anything."""
+    """What the algorithm charges for: 'many categories', 'a threshold', or else blank."""
 
     @classmethod
     def of(cls, schema: Schema) -> "Vocabulary":
-        """The figures and the words for a tree's algorithm, given the columns that it splits on."""
+        """The vocabulary of a tree's algorithm. Whether it has a charge depends on the columns."""
         algorithm = schema.algorithm
         criterion = algorithm.criterion
         if algorithm.significance:
             test = [tested_statistic(schema), DF_FIGURE, P_FIGURE]
             if criterion.for_regression:
-                usual = [criterion.after, criterion.drop]
+                impurities = [criterion.after, criterion.drop]
             else:
-                usual = [GINI.after, ENTROPY.after, ENTROPY.drop]
-            return cls([*test, *usual], P_FIGURE, P_FIGURE.name, superlative="smallest")
+                impurities = [GINI.after, ENTROPY.after, ENTROPY.drop]
+            return cls([*test, *impurities], P_FIGURE, P_FIGURE.name, superlative="smallest")
 
         figures, score = _criterion_figures(criterion), criterion.ranked_by
         if schema.may_charge_chance:
@@ -78,7 +79,7 @@ def _criterion_figures(criterion: Criterion) -> list[Figure]:
 
 
 def tested_statistic(schema: Schema) -> Figure:
-    """What CHAID's test works out: χ² for classes, and F for a number."""
+    """The statistic of CHAID's test: χ² in a classification, and F in a regression."""
     return F_FIGURE if schema.algorithm.criterion.for_regression else CHI2_FIGURE
 
 
@@ -91,14 +92,14 @@ def figure(value: float) -> str:
 
 
 def shown_score(candidate: Candidate) -> str:
-    """The figure that ranks a candidate: its score, or else its adjusted p."""
+    """The figure that ranks a candidate, as text: its score or, under CHAID, its adjusted p."""
     if candidate.test:
         return shown_from_log(candidate.test.log_adjusted)
     return figure(candidate.score)
 
 
 def figure_value(candidate: Candidate, wanted: Figure) -> float:
-    """A figure's value. For a p-value it is the logworth, which is larger for a better split."""
+    """A candidate's figure. A p-value is given as its logworth, −log₁₀ p, so more is better."""
     if wanted in (CHARGED_FIGURE, P_FIGURE):
         return candidate.score
     return candidate.figures[wanted.key]
@@ -114,12 +115,12 @@ def shown_test_figure(test: Significance | None, wanted: Figure, digits: int) ->
 
 
 def shown_degrees(df: float, df_within: float | None = None) -> str:
-    """Degrees of freedom. F has two, with a comma between them, and so none for thousands."""
+    """Degrees of freedom as text. F has two, as in `2, 1500`, so thousands get no comma."""
     both = [df] if df_within is None else [df, df_within]
     return ", ".join(text.count(round(number, 1)).replace(",", "") for number in both)
 
 
-# The rules of growing, for one who is to follow or check them
+# The rules of growing, for a reader who is to follow or check them by hand
 
 
 MISSING_RULES = {
@@ -135,10 +136,10 @@ CHANCE_RULE = (
 
 
 def growing_rules(schema: Schema) -> list[str]:
-    """All of the rules, each a sentence."""
+    """The rules by which the tree was grown, as sentences."""
     algorithm = schema.algorithm
     rules = choosing_rules(schema)
-    if algorithm.charges_thresholds:  # J48, which has its own way to average too
+    if algorithm.charges_thresholds:  # only J48, which also averages the gains differently
         rules.append(
             "A column with as many categories as 0.3 times the rows stays out of that average."
         )
@@ -150,7 +151,7 @@ def growing_rules(schema: Schema) -> list[str]:
 
 
 def choosing_rules(schema: Schema) -> list[str]:
-    """What decides between splits, besides the figure that ranks them."""
+    """Sentences on what decides between splits, besides the figure that ranks them."""
     rules = []
     if schema.may_charge_chance:
         rules.append(CHANCE_RULE)
@@ -162,7 +163,7 @@ def choosing_rules(schema: Schema) -> list[str]:
 
 
 def merging_rules(algorithm: Algorithm) -> list[str]:
-    """CHAID's levels of significance. Other algorithms have none."""
+    """The sentence on CHAID's levels of significance. Other algorithms have none."""
     levels = algorithm.significance
     if levels is None:
         return []
@@ -173,7 +174,7 @@ def merging_rules(algorithm: Algorithm) -> list[str]:
 
 
 def limiting_rules(algorithm: Algorithm) -> list[str]:
-    """The limits that the algorithm has of itself or was given."""
+    """A sentence for each limit on growth, whether it is a default or was set by the user."""
     limits = algorithm.limits
     rules = []
     if limits.min_split > 2:

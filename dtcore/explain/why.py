@@ -42,9 +42,9 @@ class PathStep(NamedTuple):
     rows: float
     """The training rows that took the same branch."""
     before: Array
-    """The class shares, or the mean, at the split's node."""
+    """The class shares, or the mean, at the node that is split."""
     after: Array
-    """The same in the branch."""
+    """The class shares, or the mean, in the branch that the row takes."""
 
     def test(self, width: int | None = None) -> str:
         return edge_test(self.split, self.field, self.branch, width)
@@ -66,9 +66,9 @@ class Why:
     row: RowValues
     """A value for each column that the tree splits on."""
     written: Mapping[int, str]
-    """The cells that `row` does not tell: unseen categories, and blanks that are read as one."""
+    """The text of each cell that `row` loses: an unseen category, or a blank read as a category."""
     derived: Callable[[RowValues], RowValues] | None = None
-    """Gives the row as a pipeline's steps would make it anew, once some of its values are set."""
+    """For an imported pipeline, a function from changed values to the row that its steps make."""
 
     # The figures
 
@@ -85,8 +85,8 @@ class Why:
 
     @property
     def path(self) -> Path:
-        """The path to the leaf that has most of the row."""
-        path, _ = self._ends[0]
+        """The path to the row's leaf. If the row is shared out, it is the leaf with most of it."""
+        path, _ = self._leaf_shares[0]
         return path
 
     @property
@@ -109,7 +109,7 @@ class Why:
         return as_columns(self.schema, [self.row])
 
     @lazy
-    def _ends(self) -> list[tuple[Path, float]]:
+    def _leaf_shares(self) -> list[tuple[Path, float]]:
         """The leaves that the row ends in, with its share in each, the largest first."""
         return decision_path(self.root, self._columns, 0)
 
@@ -118,8 +118,9 @@ class Why:
         assert split is not None
         field = self.schema.fields[split.column]
         value = self.row[split.column]
+        # A threshold is shown rounded, unless the row would then seem to be on the wrong side.
         if any((value <= cut) != (value <= field.short_cuts.get(cut, cut)) for cut in split.cuts):
-            field = replace(field, short_cuts={})  # only the exact threshold explains this row
+            field = replace(field, short_cuts={})
         child = node.children[branch]
         return PathStep(
             field=field,
@@ -161,9 +162,10 @@ class Why:
         return f"leaf {self.leaf:,}, {name}" if name else f"leaf {self.leaf:,}"
 
     def rate_names(self, most: int) -> dict[int, str]:
-        """The rates that are worth following down the steps, with a name for each index.
+        """The classes whose rates are shown at each step, as names by index.
 
-        The predicted class comes first, and then those with the largest shares on the way.
+        The predicted class comes first, and then those with the largest shares on the way. A
+        regression has one rate, its mean or median.
         """
         if not self.schema.target.labels:
             return {0: self.schema.statistic}
@@ -174,7 +176,7 @@ class Why:
         return {label: self.schema.target.names[label] for label in [predicted, *others][:most]}
 
     def shift(self, step: PathStep, index: int) -> str:
-        """One of those rates before and after a step."""
+        """A rate before and after a step, as in `38.4% → 74.2%`. `index` is from `rate_names`."""
         rates = step.before[index], step.after[index]
         if not self.schema.target.labels:
             return " → ".join(map(self._shown_number, rates))
@@ -200,7 +202,7 @@ class Why:
         return " and ".join(moves)
 
     def outcome(self, change: Counterfactual) -> str:
-        """How sure a changed row's class is, or how far its number has moved, and its leaf."""
+        """The changed row's probability (in a regression, its rise or fall) and its leaf."""
         after = change.after
         if self.schema.target.labels:
             return f"{after._probability}, {after.place}"
@@ -212,10 +214,10 @@ class Why:
     def notes(self) -> list[str]:
         """What the steps do not show: how missing and unseen values were read."""
         notes = []
-        if len(self._ends) > 1:
-            _, share = self._ends[0]
+        if len(self._leaf_shares) > 1:
+            _, share = self._leaf_shares[0]
             notes.append(
-                f"Missing values share the row out over {text.leaves(len(self._ends))}; "
+                f"Missing values share the row out over {text.leaves(len(self._leaf_shares))}; "
                 f"this one has {text.percent(share)}."
             )
         for column, cell in self.written.items():
@@ -241,7 +243,7 @@ class Why:
         field = replace(self.schema.fields[column], short_cuts={})
         value = self.row[column]
         if field.kind == "number" and 0 < abs(value) < 1e7 and float(np.float32(value)) == value:
-            value = float(str(np.float32(value)))  # as a column of 32-bit numbers shows it
+            value = float(str(np.float32(value)))  # a 32-bit 0.1 is not shown as 0.10000000149
         return field.show(value) or "missing"
 
     def _shown_number(self, number: float) -> str:

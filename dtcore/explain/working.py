@@ -29,13 +29,13 @@ from dtcore.explain.vocabulary import figure
 from dtcore.fit import Candidate, NodeBatch, Ranking
 from dtcore.tree import ENTROPY, RATIO_FIGURE, ROWS, Criterion, Node, Schema, Split
 
-# The panel works out so many branches one by one, with so many terms in their formulas. Any others
-# would only slow a key down: their impurities are in the sum that follows.
+# Limits on the branches whose impurities the panel works out, and on the terms in those formulas.
+# More would slow the explorer down. The other branches still appear in the weighted sum.
 _MOST_BRANCHES = 60
 _MOST_TERMS = 1000
 
 NAMES_ON_PAGE = 8
-"""On a page, a condition names at most so many categories."""
+"""On a page, a condition names at most this many categories."""
 _MOST_ROWS_NAMED = 30
 
 
@@ -43,7 +43,7 @@ _MOST_ROWS_NAMED = 30
 
 
 def node_derivation(schema: Schema, node: Node, name: str) -> list[Block]:
-    """What the panel shows of a node that has no candidate."""
+    """The working of a node for which no candidate is shown: its counts and impurities."""
     blocks: list[Block]
     if schema.statistic == "median":
         median = formula("median", schema.target.describe(node.basis))
@@ -60,8 +60,8 @@ def candidate_derivation(
 ) -> list[Block]:
     """A candidate's working down to the figure that ranks it, and then by the other criteria.
 
-    `schema` is the tree's. An imported tree's differs from that of the rows that are ranked. The
-    `remark` stands beside the score, and sets it against its rivals'.
+    `schema` is the tree's own, which for an imported tree differs from `ranking.schema`. The
+    `remark` stands beside the score, and compares it with the other columns' scores.
     """
     working = SplitWorking(schema, ranking.stats, candidate, schema.algorithm.criterion)
     weights = class_weights_note(schema)
@@ -71,7 +71,7 @@ def candidate_derivation(
         *working.missing_note(),
     ]
     blocks: list[Block]
-    if candidate.test:  # the criterion then ranks nothing, and is worked out like the others
+    if candidate.test:  # CHAID ranks by its test, so its criterion only gets a later section
         blocks = [*chaid_working(ranking, candidate, remark), *notes]
         blocks += _criterion_section(working, weights)
     else:
@@ -85,7 +85,7 @@ def candidate_derivation(
 
 
 def class_weights_note(schema: Schema) -> list[Prose]:
-    """What a row of each class weighs, if the classes are weighted."""
+    """A sentence on what a row of each class weighs, if the classes are weighted."""
     target = schema.target
     if not target.class_weights:
         return []
@@ -138,6 +138,7 @@ def _node_notes(schema: Schema, node: Node) -> list[Prose]:
 
 
 def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[Prose]:
+    """Notes on how a candidate compares with its rivals, and on how it was found."""
     split = candidate.split
     is_taken = split.divides_like(node.split)
     notes = []
@@ -145,7 +146,7 @@ def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[Pro
         notes.append(reasons.standing(ranking, candidate, node.by_hand))
     ranked = ranking.for_column(split.column)
     if ranked and split.divides_like(ranked.candidate.split):
-        if ranked.tied_with and not is_taken:  # or else its standing has told of the tie
+        if ranked.tied_with and not is_taken:  # `standing` has already mentioned the tie
             notes.append(reasons.tie_remark(ranking.schema, ranked))
         notes += reasons.remarks(ranking, ranked)
     notes += _shortened_conditions(ranking.schema, split)
@@ -153,14 +154,14 @@ def _split_notes(ranking: Ranking, node: Node, candidate: Candidate) -> list[Pro
 
 
 def _shortened_conditions(schema: Schema, split: Split) -> Iterator[str]:
-    """In full, the conditions of the branches that have more categories than the working names."""
+    """A sentence with the full condition of each branch whose categories the working cut short."""
     field = schema.fields[split.column]
     for branch, group in enumerate(split.groups):
         if len(group) <= NAMES_IN_BRANCH:
             continue
-        # A large group may yet be told by its bounds, or by the one category that it lacks.
-        lists_several = split.test(field, branch, most=1) != split.test(field, branch, most=2)
-        if lists_several:
+        # A large group loses nothing if its test is a range, or names the one category left out.
+        is_shortened = split.test(field, branch, most=1) != split.test(field, branch, most=2)
+        if is_shortened:
             yield f"In full: {split.condition(field, branch)}."
 
 
@@ -173,9 +174,9 @@ def _legend(schema: Schema, stats: Array) -> list[Block]:
 
 
 def node_blocks(ranking: Ranking, worked: Sequence[Candidate] = ()) -> Iterator[Block]:
-    """A node, its candidates and the choice, and then the working of some candidates.
+    """A node's overview, the algorithm's choice, and the working of each split in `worked`.
 
-    Unless others are given, those are the columns' best splits.
+    If `worked` is empty, every column's best split is worked out.
     """
     yield from node_overview(ranking)
     yield Prose(reasons.why_chosen(ranking))
@@ -185,7 +186,7 @@ def node_blocks(ranking: Ranking, worked: Sequence[Candidate] = ()) -> Iterator[
 
 
 def node_overview(ranking: Ranking) -> list[Block]:
-    """What a node holds, its impurity, and the table of its candidates."""
+    """A node's counts, its impurity, and the table of its candidates."""
     return [
         Prose(node_contents(ranking.batch)),
         *node_formulas(ranking),
@@ -194,7 +195,7 @@ def node_overview(ranking: Ranking) -> list[Block]:
 
 
 def node_contents(batch: NodeBatch) -> str:
-    """A sentence on a node's rows and, if it has several classes, one on those."""
+    """The rows of a batch's one node in words, such as `14 rows. By class: 5 no, 9 yes.`"""
     schema, stats = batch.dataset.schema, batch.stats[0]
     rows = text.plural(stats[ROWS], "row")
     if labels := _row_labels(batch):
@@ -213,19 +214,20 @@ def node_contents(batch: NodeBatch) -> str:
 
 
 def _row_labels(batch: NodeBatch) -> list[str]:
-    """What a node's rows are called, unless they are many, or simply the table's first."""
+    """The names of a node's rows, unless the rows are many or are simply the table's first."""
     sample = batch.sample(_MOST_ROWS_NAMED + 1)
     if not 0 < len(sample) <= _MOST_ROWS_NAMED:
         return []
     # A row of the source occurs several times if it has a frequency.
     places, firsts = np.unique(batch.dataset.source_rows(sample), return_index=True)
-    if len(places) >= 5 and places[-1] == len(places) - 1:
+    are_first_rows = places[-1] == len(places) - 1
+    if len(places) >= 5 and are_first_rows:
         return []
     return batch.dataset.row_labels(sample[firsts])
 
 
 def node_formulas(ranking: Ranking) -> list[Formula]:
-    """A node's mean, for regression, and its impurity, unless CHAID has no use for that."""
+    """The formulas of a node's mean, in a regression, and of its impurity, except under CHAID."""
     schema, stats = ranking.schema, ranking.stats
     formulas = []
     if ranking.dataset.regression:
