@@ -1,8 +1,11 @@
-"""A node's rows along one column of numbers or dates, as bars that a threshold can cut.
+"""A histogram of one column of numbers or dates at a node, with bars that a threshold can divide.
 
 The bars stand on an axis that is a row of terminal cells. They are made once for a column, and only
-divided anew as the threshold moves, so the picture keeps still. A bar holds a run of the column's
-different values, and so each side of a threshold shows exactly its own rows. Far outliers get one
+divided again as the threshold moves, so the picture keeps still. A bar holds a run of the column's
+distinct values, so each side of a threshold shows exactly its own rows. The threshold itself is
+drawn as an *upright*, a vertical line that is one cell wide.
+
+The axis covers the *usual range* of the values. Outliers beyond it are *far* values. They get one
 bar at their end of the axis, so that they do not squeeze all the others together.
 """
 
@@ -18,15 +21,15 @@ from dtcore.fit import Candidates, ValueBlocks
 from dtcore.text import DAY
 from dtcore.tree import ROWS
 
-_FAR_BAR = 3
-_FAR_CELLS = _FAR_BAR + 1
+_FAR_BAR_WIDTH = 3
+_FAR_CELLS = _FAR_BAR_WIDTH + 1
 """At an end of the axis, the cells for the bar of far values and for a gap beside it."""
-_TAIL = 0.02
+_TAIL_SHARE = 0.02
 _MANY_ROWS = 200
 _MOST_BINS = 56
 _WEEK = 7 * DAY
-_HAIR = 0.01
-"""A position stays so far inside its range of cells, so that it never rounds into the next."""
+_EDGE_MARGIN = 0.01
+"""A position stays this far inside its range of cells, so that it never rounds into the next."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,11 @@ class BarScale:
     far_low: float | None = None
     """The least value, if some lie far below the range."""
     far_high: float | None = None
-    """The largest value, if some lie far above it."""
+    """The largest value, if some lie far above the range."""
 
     @property
     def inner(self) -> range:
-        """The cells that are not kept for far values."""
+        """The cells for the usual range, which are all but those reserved for far values."""
         start = 0 if self.far_low is None else _FAR_CELLS
         stop = self.cells if self.far_high is None else self.cells - _FAR_CELLS
         return range(start, stop)
@@ -55,11 +58,13 @@ class BarScale:
         share = share_of_range(values, self.low, self.high)
         share = np.clip(share, -self.cells, self.cells)  # an infinite one could not be scaled
         position = self.start + share * (self.stop - self.start)
-        return np.asarray(np.clip(position, self.inner.start + _HAIR, self.inner.stop - _HAIR))
+        return np.asarray(
+            np.clip(position, self.inner.start + _EDGE_MARGIN, self.inner.stop - _EDGE_MARGIN)
+        )
 
 
 class ValueBar(NamedTuple):
-    """The rows that have a run of the column's different values."""
+    """One bar: a run of the column's distinct values, its cells, and its rows' statistics."""
 
     values: range
     """The values' indexes in the histogram."""
@@ -90,7 +95,7 @@ class ColumnBars:
 
     @classmethod
     def of(cls, candidates: Candidates, cells: int) -> "ColumnBars":
-        """A column's bars on an axis of so many cells."""
+        """A column's bars on an axis that is `cells` wide."""
         values = candidates.blocks.values
         low, high = _usual_range_of_blocks(candidates.blocks)
         usual = slice(int(values.searchsorted(low)), int(values.searchsorted(high, "right")))
@@ -104,23 +109,23 @@ class ColumnBars:
             far_high=float(values[-1]) if usual.stop < len(values) else None,
         )
         shares = share_of_range(values[usual], low, high)
-        apart = _bar_for_each_value(scale, shares)
-        layout = apart or _even_bins(scale, shares, candidates, first_value=usual.start)
+        by_value = _bar_for_each_value(scale, shares)
+        layout = by_value or _even_bins(scale, shares, candidates, first_value=usual.start)
 
         # The far values have the first bar and the last, which are dropped if there are none.
         edges = [0, *(usual.start + start for start in layout.starts), usual.stop, len(values)]
-        spans = [range(_FAR_BAR), *layout.cells, range(cells - _FAR_BAR, cells)]
+        spans = [range(_FAR_BAR_WIDTH), *layout.cells, range(cells - _FAR_BAR_WIDTH, cells)]
         stats = candidates.histogram.stats_between(np.array(edges))
         bars = [bar for bar in map(ValueBar, _ranges(edges), spans, stats) if bar.values]
-        return cls(candidates, layout.scale, bars, apart=apart is not None)
+        return cls(candidates, layout.scale, bars, apart=by_value is not None)
 
     @property
     def values(self) -> Array:
-        """The column's different known values, ascending."""
+        """The column's distinct known values, ascending."""
         return self.candidates.blocks.values
 
     def place_cuts(self, cuts: Array) -> Array:
-        """Positions in cells. A cut that divides far values is in the middle of their bar."""
+        """The positions of thresholds, in cells. One among far values is in their bar's middle."""
         scale, values = self.scale, self.values
         values_below = values.searchsorted(cuts, "right")
         positions = scale.place(cuts)
@@ -131,11 +136,11 @@ class ColumnBars:
             positions = np.maximum(positions, cell_stops[bars_below])
         if scale.far_low is not None:
             is_far = values_below < values.searchsorted(scale.low)
-            positions = np.where(is_far, _FAR_BAR / 2, positions)
+            positions = np.where(is_far, _FAR_BAR_WIDTH / 2, positions)
         if scale.far_high is not None:
             is_far = values_below > values.searchsorted(scale.high) + 1
-            positions = np.where(is_far, scale.cells - _FAR_BAR / 2, positions)
-        return np.minimum(positions, scale.cells - _HAIR)
+            positions = np.where(is_far, scale.cells - _FAR_BAR_WIDTH / 2, positions)
+        return np.minimum(positions, scale.cells - _EDGE_MARGIN)
 
     def divided(self, cuts: tuple[float, ...]) -> DividedBars | None:
         """The bars with an upright at each cut, or None if there are too many for the cells.
@@ -144,23 +149,23 @@ class ColumnBars:
         """
         cells = self.scale.cells
         values_below = self.values.searchsorted(cuts, "right").tolist()
-        branches = [self._within(run) for run in _ranges([0, *values_below, len(self.values)])]
+        branches = [self._bars_within(run) for run in _ranges([0, *values_below, len(self.values)])]
 
-        def fit(branches: list[list[ValueBar]]) -> bool:
+        def has_room(branches: list[list[ValueBar]]) -> bool:
             return sum(map(len, branches)) + len(cuts) <= cells
 
-        if not fit(branches):
-            branches = [self._as_one(bars) for bars in branches]
-        if not fit(branches):
+        if not has_room(branches):
+            branches = [self._merged(bars) for bars in branches]
+        if not has_room(branches):
             return None
         cut_cells = self.place_cuts(np.array(cuts)).astype(int).tolist()
-        wanted = list(map(self._upright, cut_cells, values_below))
+        wanted = list(map(self._upright_cell, cut_cells, values_below))
         uprights = _spaced(wanted, gaps=[len(bars) for bars in branches], room=range(cells))
         rooms = [range(left + 1, right) for left, right in pairwise([-1, *uprights, cells])]
         return DividedBars(list(map(_fitted, branches, rooms)), uprights)
 
-    def _within(self, run: range) -> list[ValueBar]:
-        """The bars, or the parts of them, that hold a run of the values."""
+    def _bars_within(self, run: range) -> list[ValueBar]:
+        """The bars, or the parts of bars, that hold a range of the values' indexes."""
         bars = []
         for bar in self.bars:
             part = range(max(bar.values.start, run.start), min(bar.values.stop, run.stop))
@@ -172,7 +177,7 @@ class ColumnBars:
                 bars.append(ValueBar(part, bar.cells, stats))
         return bars
 
-    def _as_one(self, bars: list[ValueBar]) -> list[ValueBar]:
+    def _merged(self, bars: list[ValueBar]) -> list[ValueBar]:
         if not bars:
             return []
         values = range(bars[0].values.start, bars[-1].values.stop)
@@ -180,8 +185,8 @@ class ColumnBars:
         stats = self.candidates.dataset.target.merge(np.array([bar.stats for bar in bars]))
         return [ValueBar(values, cells, stats)]
 
-    def _upright(self, cell: int, values_below: int) -> int:
-        """A cut's cell, moved off the bars that it does not divide if there is a gap for it."""
+    def _upright_cell(self, cell: int, values_below: int) -> int:
+        """The cell for a cut's upright. If the cut is between two bars, it is kept between them."""
         left = next((bar for bar in self.bars if bar.values.stop == values_below), None)
         right = next((bar for bar in self.bars if bar.values.start == values_below), None)
         if left is None or right is None:
@@ -191,7 +196,10 @@ class ColumnBars:
 
 
 def _spaced(wanted: list[int], gaps: list[int], room: range) -> list[int]:
-    """Cells near the wanted ones, with so many others free before each, and after the last."""
+    """Move ascending cells apart as needed, keeping them inside the room.
+
+    `gaps[i]` cells must stay free before cell i, and `gaps[-1]` after the last.
+    """
     cells = list(wanted)
     previous = room.start - 1
     for index in range(len(cells)):  # push to the right
@@ -205,7 +213,7 @@ def _spaced(wanted: list[int], gaps: list[int], room: range) -> list[int]:
 
 
 def _fitted(bars: list[ValueBar], room: range) -> list[ValueBar]:
-    """The bars inside the room, each at least a cell wide."""
+    """Move and narrow the bars to fit the room, leaving each at least a cell wide."""
     starts = _spaced([bar.cells.start for bar in bars], gaps=[0] * (len(bars) + 1), room=room)
     fitted = []
     for bar, (start, next_start) in zip(bars, pairwise([*starts, room.stop]), strict=True):
@@ -226,15 +234,16 @@ class _Layout(NamedTuple):
 
     scale: BarScale
     starts: list[int]
-    """Where each bar begins among those values."""
+    """The index of each bar's first value, among the values in the usual range."""
     cells: list[range]
 
 
 def _bar_for_each_value(scale: BarScale, shares: Array) -> _Layout | None:
-    """A bar for each value, if the closest two leave room for that and a gap."""
+    """Give each value its own bar, or return None if the closest two leave no room for a gap."""
     inner = scale.inner
     closest = float(np.diff(shares).min(initial=1))
-    pitch = len(inner) * closest / (1 + closest)  # their distance in cells, given the margins
+    # The distance of the closest two in cells, if each end of the axis has a margin of half of it.
+    pitch = len(inner) * closest / (1 + closest)
     if pitch < 3:
         return None
     margin = pitch / 2 if len(shares) > 1 else len(inner) / 2
@@ -246,7 +255,7 @@ def _bar_for_each_value(scale: BarScale, shares: Array) -> _Layout | None:
 
 
 def _even_bins(scale: BarScale, shares: Array, candidates: Candidates, first_value: int) -> _Layout:
-    """Bins of one width, with an edge at the best threshold, so that this cuts no bar.
+    """Make bins of equal width, with an edge at the best threshold so that it divides no bar.
 
     `first_value` is the index in the histogram of the first of the `shares`.
     """
@@ -256,6 +265,7 @@ def _even_bins(scale: BarScale, shares: Array, candidates: Candidates, first_val
     width = _bin_width(scale, gaps, usual_gap, candidates, first_value)
 
     threshold = min(candidates[candidates.best].split.cuts, default=np.inf)
+    # The index in `shares` of the last value below that threshold.
     below = int(candidates.blocks.values.searchsorted(threshold, "right")) - 1 - first_value
     below = min(max(below, 0), len(gaps) - 1)
     # Just off halfway to the next value, so that no value falls on an edge.
@@ -264,15 +274,17 @@ def _even_bins(scale: BarScale, shares: Array, candidates: Candidates, first_val
     count = int((1 - first_edge) / width) + 1
     starts = shares.searchsorted(first_edge + width * np.arange(1, count), "right").tolist()
 
-    # All bars get as many cells, unless that would leave too much of the axis unused.
+    # All bars are equally wide, unless that would leave too much of the axis unused.
     length = len(inner) // count * count
     if length <= 0.85 * len(inner):
         length = len(inner)
     left = inner.start + (len(inner) - length) // 2
     cells = _ranges([left + edge * length // count for edge in range(count + 1)])
-    stretch = length / (count * width)
+    cells_per_share = length / (count * width)
     scale = replace(
-        scale, start=left - first_edge * stretch, stop=left + (1 - first_edge) * stretch
+        scale,
+        start=left - first_edge * cells_per_share,
+        stop=left + (1 - first_edge) * cells_per_share,
     )
     return _Layout(scale, starts=[0, *starts], cells=cells)
 
@@ -285,12 +297,13 @@ def _bin_width(
     rows = float(candidates.blocks.stats[:, ROWS].sum())
     most_bins = _MOST_BINS if rows <= _MANY_ROWS else min(_MOST_BINS, int(3 * math.sqrt(rows)))
     cells_per_bin = max(math.ceil(cells / most_bins), 2)
-    width = 1 / (cells // cells_per_bin - 1)
+    width = 1 / (cells // cells_per_bin - 1)  # shifting the edges may take one more bin
 
     # Bins that hold unequally many of the possible values would make a pattern of their own. So
     # the width becomes a multiple of the step that the values go in.
     step = usual_gap
-    if candidates.histogram.on_grid is not None:  # most rows are in the grid's wider steps
+    if candidates.histogram.on_grid is not None:
+        # A database rounded the values to an uneven grid, so take the median step by rows.
         rows_below = candidates.histogram.stats[first_value : first_value + len(gaps), ROWS]
         step = float(np.quantile(gaps, 0.5, method="inverted_cdf", weights=rows_below))
     elif candidates.field.kind == "date":
@@ -307,17 +320,19 @@ def _bin_width(
 
 
 def usual_range(lows: Array, highs: Array, rows: Array) -> tuple[float, float]:
-    """The range without far outliers, of ascending runs of finite values with so many rows each.
+    """The lowest and the highest value, leaving out far outliers.
 
-    The core is all but 2% of the rows at each end. A tail is far if it is longer than the core,
-    or, among few rows, than three times the core. Its part within half a core's length is kept.
+    The finite values are given as ascending runs: each run's least and greatest value, and its
+    rows. The *core* is the range without 2% of the rows at each end. A tail is far if it is longer
+    than the core or, among few rows, three times the core. A far tail is cut back to half the
+    core's length.
     """
     low, high = float(lows[0]), float(highs[-1])
     total = float(rows.sum())
-    tail_rows = max(total * _TAIL, 1)
+    tail_rows = max(total * _TAIL_SHARE, 1)
     first = int(np.searchsorted(rows.cumsum(), tail_rows, "right"))
     last = len(rows) - 1 - int(np.searchsorted(rows[::-1].cumsum(), tail_rows, "right"))
-    if first >= last:  # nearly all rows have one value, so the different values count instead
+    if first >= last:  # nearly all rows have one value, so count each run once instead
         if (rows == 1).all():
             return low, high
         return usual_range(lows, highs, np.ones(len(rows)))
@@ -333,7 +348,7 @@ def usual_range(lows: Array, highs: Array, rows: Array) -> tuple[float, float]:
 
 
 def _usual_range_of_blocks(blocks: ValueBlocks) -> tuple[float, float]:
-    """A column's `usual_range`, from its blocks, whose rows have been counted already."""
+    """A column's `usual_range`. The runs are its blocks, whose rows are already counted."""
     values = blocks.values
     first_finite = values.searchsorted(-np.inf, "right")
     last_finite = values.searchsorted(np.inf) - 1
@@ -343,12 +358,12 @@ def _usual_range_of_blocks(blocks: ValueBlocks) -> tuple[float, float]:
     firsts = np.maximum(starts, first_finite)
     lasts = np.minimum(starts + blocks.size - 1, last_finite)
     kept = firsts <= lasts
-    rows = blocks.stats[1:-1, ROWS]
+    rows = blocks.stats[1:-1, ROWS]  # without the empty block at each end
     return usual_range(values[firsts[kept]], values[lasts[kept]], rows[kept])
 
 
 def share_of_range(values: Array | float, low: float, high: float) -> Array:
-    """0 at `low` and 1 at `high`. Halves are subtracted, since those cannot overflow."""
+    """Scale values to 0 at `low` and 1 at `high`. All are halved first, so none can overflow."""
     half_range = (high / 2 - low / 2) or 1
     with np.errstate(over="ignore"):
         return np.asarray((np.asarray(values) / 2 - low / 2) / half_range)

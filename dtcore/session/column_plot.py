@@ -1,7 +1,8 @@
 """A node's rows along one column, as ready data for the explorer's plot of its candidates.
 
-A column of numbers or dates has a `ColumnPlot`, which does not depend on the threshold that is
-looked at. A column of categories has a bar for each, which shows the branch that it goes to.
+A column of numbers or dates has a `ColumnPlot`, which stays the same as the threshold moves. Its
+bars, and the words *upright* and *far*, are explained in `column_bars`. A column of categories has
+a bar for each category, which shows the branch that it goes to.
 """
 
 from dataclasses import dataclass
@@ -19,14 +20,14 @@ from dtcore.tree import MEAN, ROWS, Classification, Schema, Split, Splits, Targe
 
 MOST_SCATTER_POINTS = 3000
 _GOLDEN = 0.6180339887
-"""Its multiples fill an interval evenly."""
+"""The golden ratio less 1. The fractional parts of its multiples spread evenly from 0 to 1."""
 
 
 # Numbers and dates. A *place* is a position along the axis, counted in cells.
 
 
 class ScatterPoints(NamedTuple):
-    """A node's rows for regression, without those where the column is missing."""
+    """A regression's rows as points of target against column, without those that lack a value."""
 
     values: Array
     """The index of each row's value in the histogram."""
@@ -39,7 +40,7 @@ class ScatterPoints(NamedTuple):
     """Whether they are only a sample of the node's rows."""
 
     def beside(self, divided: DividedBars) -> Array:
-        """The places, with those that are on or beyond an upright moved to their own side of it."""
+        """The points' places, moved where needed to keep each on its own side of every upright."""
         places = self.places.copy()
         limits = [-1, *divided.uprights, np.inf]
         for branch, bars in enumerate(divided.branches):
@@ -57,9 +58,9 @@ class ColumnPlot:
     bars: ColumnBars
     places: Array
     gains: Array
-    """With `places`, the gain curve: the best threshold of each half of a cell that has any."""
+    """The gain curve, whose x values are `places`: the best gain in each half of a cell."""
     nearest: list[int]
-    """For each cell, the candidate whose threshold is nearest to it. There may be none at all."""
+    """For each cell, the index of the candidate nearest to it. It is empty with no thresholds."""
     missing: Array
     """The statistics of the rows where the column is missing, even if those are filled in."""
     points: ScatterPoints | None
@@ -88,7 +89,10 @@ class ColumnPlot:
 
 
 def _gain_curve(batch: NodeBatch, candidates: Candidates, places: Array) -> tuple[Array, Array]:
-    """The first place in each half of a cell, and the best gain there, given all thresholds'."""
+    """Thin the gain curve to a point for each half of a cell: its first place and its best gain.
+
+    `places` has the place of every threshold.
+    """
     if candidates.cuts is None or not len(places):
         return np.zeros(0), np.zeros(0)
     drops = candidates.cuts.drop[: len(places)]
@@ -107,7 +111,10 @@ def _nearest_to_cells(places: Array, cells: int) -> list[int]:
 
 
 def _missing_rows(batch: NodeBatch, candidates: Candidates) -> Array:
-    """Values that are filled in are known to the histogram, so those rows are counted anew."""
+    """The statistics of the rows that lack a value in the column.
+
+    Under `--missing fill` the histogram holds them as known values, so they are counted again.
+    """
     schema, column = batch.dataset.schema, candidates.column
     if column not in schema.fills or column not in schema.has_missing:
         return np.asarray(candidates.blocks.missing)
@@ -148,9 +155,10 @@ def _points(model: ModelState, batch: NodeBatch, bars: ColumnBars) -> ScatterPoi
 
 
 def _point_places(bars: ColumnBars, xs: Array, values: Array) -> Array:
-    """Rows stand at their values, unless their bar is of one value or of far ones.
+    """Each row's place, which is normally that of its value `xs`. `values` are indexes of values.
 
-    They then stand in its middle or, if there are many, are spread over its width.
+    In a bar of one value or of far values, the rows stand in the middle of the bar instead or, if
+    the plot is crowded, are spread over its width.
     """
     scale = bars.scale
     bar_of_row = np.searchsorted([bar.values.stop for bar in bars.bars], values, "right")
@@ -163,7 +171,7 @@ def _point_places(bars: ColumnBars, xs: Array, values: Array) -> Array:
 
 
 def are_whole_rows(schema: Schema, stats: Array) -> bool:
-    """Whether the classes' counts in these statistics are of rows that could be drawn singly."""
+    """Whether the statistics count whole, unweighted rows, which can be drawn one by one."""
     if schema.options.weight:
         return False
     target = schema.target
@@ -187,10 +195,10 @@ class CategoryBar(NamedTuple):
 def category_bars(
     candidates: Candidates, split: Split, label: int | None, most: int
 ) -> list[CategoryBar]:
-    """At most so many bars: the largest categories, the others pooled, and the missing rows.
+    """At most `most` bars: the largest categories, the others pooled, and the missing rows.
 
-    They are in the order of their rate of the class with this label. Ordered categories keep their
-    own order, and only neighbours are pooled.
+    The bars are sorted by their rate of the class `label`. Ordered categories keep their own order,
+    and only neighbours are pooled.
     """
     target = candidates.dataset.target
     codes, stats = candidates.codes, candidates.histogram.stats
@@ -216,18 +224,18 @@ def category_bars(
 
 
 def rated_class(target: Classification, stats: Array, chosen: int | None) -> int | None:
-    """The chosen class, or else the rarer of a node's two. More have none that stands for all."""
+    """The class whose rate is plotted: `chosen`, or the rarer of a node's two, or else None."""
     counts = target.counts(stats)
     present = np.flatnonzero(counts > 0).tolist()
     if chosen is not None or len(present) > 2:
         return chosen
-    return int(min(reversed(present), key=lambda label: counts[label]))  # the later of equals
+    return int(min(reversed(present), key=lambda label: counts[label]))  # on a tie, the later
 
 
 def _pooled(
     rows: Array, branches: list[int | None], room: int, is_two_way: bool
 ) -> list[list[int]]:
-    """The bins of each bar. Small categories are pooled, by branch if there are two."""
+    """The bins of each bar. Beyond `room`, the smallest are pooled, by branch if there are two."""
     by_size = np.argsort(-rows, kind="stable").tolist()
     alone = len(by_size)
     if alone > room:
@@ -242,7 +250,7 @@ def _pooled(
 
 
 def _runs(branches: list[int | None], most: int) -> list[list[int]]:
-    """At most so many runs of neighbouring bins. If there is room, each is within one branch."""
+    """Divide ordered bins into at most `most` runs. If there is room, no run spans two branches."""
     bins = range(len(branches))
     stretches = [list(run) for _, run in groupby(bins, key=lambda index: branches[index])]
     if len(stretches) > most:
@@ -260,7 +268,7 @@ def _runs(branches: list[int | None], most: int) -> list[list[int]]:
 
 
 def _by_rate(target: Target, bars: list[CategoryBar], label: int | None) -> list[CategoryBar]:
-    """Highest first. With no class to rate, they go by their commonest class and its share."""
+    """Sort bars by falling rate. With no `label`, sort by commonest class and then by its share."""
     if not bars:
         return []
     rates = target.rates(np.array([bar.stats for bar in bars]))  # for regression, the mean alone

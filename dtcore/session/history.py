@@ -1,8 +1,8 @@
 """A `Change` to the model, and the `Exploration` that keeps the changes for undo and redo.
 
 A model never changes, and shares most of its nodes with the one before it. So the history is simply
-a list of the models that there have been. It also sees to what must hold across all kinds of
-change: that leaves keep their names, and that a holdout which steered a choice is marked as seen.
+a list of models. Every change passes through it, so it also enforces two rules: leaves keep their
+names, and a holdout that steered a choice is marked as seen.
 """
 
 from collections import Counter
@@ -34,24 +34,27 @@ class Change(NamedTuple):
     """A few words for the change, to follow 'Undid'."""
     message: str
     changed: Path = ()
-    """The node outside whose subtree nothing differs."""
+    """The path of the subtree that changed. The rest of the tree is as it was."""
     select: Path | None = None
     """The node to look at next, if that is not the changed one."""
     drops_tree: bool = False
-    """Whether the tree went as a side effect, so that it still counts as unsaved work."""
+    """Whether the old tree was discarded as a side effect, and so still counts as unsaved work."""
     joins_last_step: bool = False
-    """Whether it takes the place of a last step of the same name, so that one undo covers both."""
+    """Whether it replaces the last step if that has the same name, so that one undo covers both."""
     keeps_shape: bool = False
     """Whether every node is where it was, so that the selection and the folds can stay."""
     is_choice: bool = True
-    """False for a step that the algorithm would take itself, or that changes no prediction."""
+    """Whether the user's judgement went into it, which the holdout's score may have steered.
+
+    It is False for a step that the algorithm would take itself, or that changes no prediction.
+    """
 
 
 class _Step(NamedTuple):
     change: Change
     bytes_added: int
     dropped: tuple[ModelState, ...]
-    """The trees that this change and earlier ones set aside."""
+    """The models that this change and earlier ones discarded: see `Change.drops_tree`."""
 
 
 class Exploration:
@@ -72,9 +75,10 @@ class Exploration:
         return self._steps[self._position]
 
     def commit(self, before: ModelState, change: Change) -> Change | None:
-        """Take a change, unless it was worked out on a model that is no longer the current one.
+        """Add a change to the history, and return it with any further notes in its message.
 
-        Return the change as it was taken, whose message may have grown.
+        `before` is the model that it was worked out on. If that is no longer the current model, the
+        change is stale, and None is returned.
         """
         if before is not self.model:
             return None
@@ -118,7 +122,7 @@ class Exploration:
         return unsaved
 
     def mark_saved(self, model: ModelState) -> None:
-        """Note that the current tree, or one that was set aside, is now in a file."""
+        """Note that the current tree, or a dropped one, has been saved to a file."""
         self._ever_saved.add(model)
         if model not in self._current.dropped:
             self._last_saved = model
@@ -131,7 +135,7 @@ class Exploration:
         return saved is not None and saved.leaves > 1 and _have_same_target(saved, model)
 
     def _is_steered_by_holdout(self, change: Change) -> bool:
-        """Whether the changed tree comes of any choice that was made with the holdout in sight.
+        """Whether any choice that led to the changed tree was made with the holdout in sight.
 
         The holdout is in sight once it has scored a tree, even one that was then undone. It is
         also in sight of a user who makes the first split by hand.
@@ -152,7 +156,7 @@ class Exploration:
         )
 
     def _forget_oldest_steps(self) -> None:
-        """While the history is too large, make one step of the two that follow the start."""
+        """While the history is too large, merge its two oldest changes. The start is kept."""
         while len(self._steps) > _FEWEST_STEPS and self._is_too_large():
             second = self._steps[2]
             both = second.change._replace(name="all earlier steps", changed=())
@@ -163,7 +167,7 @@ class Exploration:
         return len(self._steps) > _MOST_STEPS or total_bytes > MAX_BYTES
 
     def _move_to(self, position: int, leaving: ModelState) -> None:
-        """Make another step the current one, and free what the model before can make again."""
+        """Make another step the current one, and free the caches of the model that is left."""
         self._position = position
         leaving.root.release()
         if leaving.dataset is not None and leaving.dataset is not self.model.dataset:
@@ -175,13 +179,13 @@ def _have_same_target(first: ModelState, second: ModelState) -> bool:
 
 
 def _bytes_added(before: ModelState, change: Change) -> int:
-    """Roughly the memory that a step keeps alive, and the one before it does not."""
+    """Roughly how much memory a step keeps alive, beyond what the step before it does."""
     dataset = change.model.dataset
     if dataset is None or dataset is before.dataset:
         return _tree_bytes(change)
     table = dataset.table
     has_same_table = before.dataset is not None and before.dataset.table is table
-    new_arrays = 3 if has_same_table else len(table.columns)  # of a number for each row
+    new_arrays = 3 if has_same_table else len(table.columns)  # each has 8 bytes for a row
     return _tree_bytes(change) + new_arrays * table.rows * 8
 
 
@@ -195,7 +199,7 @@ def _tree_bytes(change: Change) -> int:
 
 
 def _with_names_carried(before: ModelState, change: Change) -> Change:
-    """The change, with the leaves' names that still hold, and a note on any that do not."""
+    """The change with the leaves' names carried over, and a note on any names that are lost."""
     if change.model.root is before.root or not before.schema.segment_names or change.drops_tree:
         return change
     after = change.model.with_names_of(before)
@@ -222,7 +226,7 @@ def imported_figures_note(before: ModelState) -> str:
 
 
 def emptied_note(before: ModelState, after: ModelState) -> str:
-    """The note for a change that leaves more branches with no rows."""
+    """The note that names the branches from which a change took all training rows."""
     emptied = list((_empty_branches(after) - _empty_branches(before)).elements())
     if not emptied:
         return ""

@@ -37,7 +37,7 @@ class ResumedTree(NamedTuple):
     changed_data: TableDataset | None = None
     """The data as it is now, if that is not what the tree was grown on."""
     other_source: Source | None = None
-    """The source, if it is there and does not hold the tree's data. It may lack the target."""
+    """The source, if it exists but does not hold the tree's data. It may lack the target."""
     question: str = ""
     """What the user would have to agree to, for the data to be read."""
     has_failed: bool = False
@@ -54,19 +54,21 @@ def attach_data(
 ) -> ResumedTree:
     """Find a saved tree's data, where it was or where the user says it is.
 
-    A tree may come from anyone. So until that `is_agreed`, its query is not run, and no database
-    that it names is opened.
+    A saved tree may come from anyone. So its query is not run, and no database that it names is
+    opened, until the user has agreed to the result's `question` and `is_agreed` is passed.
     """
     schema = model.schema
-    is_named = data is not None
-    source = data if is_named else schema.origin.location
+    is_given_by_user = data is not None
+    source = data if is_given_by_user else schema.origin.location
     if source is None:
         message = f"The tree's data was not in a file; --data names it. {_STILL_POSSIBLE}"
         return ResumedTree(model, message)
     old_path = path_of(schema.origin)
-    if not is_named and old_path and not old_path.exists():
+    if not is_given_by_user and old_path and not old_path.exists():
         return ResumedTree(model, _without_data(f"{old_path} is gone; --data names its new place."))
-    question = "" if is_agreed else _question_before_reading(schema.options, source, is_named)
+    question = (
+        "" if is_agreed else _question_before_reading(schema.options, source, is_given_by_user)
+    )
     if question:
         why = "its query was not run." if schema.options.query else "its database was not opened."
         return ResumedTree(model, _without_data(why), question=question)
@@ -77,7 +79,7 @@ def attach_data(
         return ResumedTree(model, str(error), has_failed=True)
     except DtreeError as error:
         return ResumedTree(model, _without_data(str(error)), other_source=source)
-    dataset = _without_further_columns(schema, dataset)
+    dataset = _without_extra_columns(schema, dataset)
     if not _is_its_data(schema, dataset):
         message = f"{why_not_its_data(schema)}, so the tree is open without it. {_STILL_POSSIBLE}"
         return ResumedTree(model, message, changed_data=dataset, other_source=source)
@@ -88,14 +90,15 @@ def _without_data(why: str) -> str:
     return f"The tree is open without its data: {why} {_STILL_POSSIBLE}"
 
 
-def _question_before_reading(options: Options, source: Source, is_named: bool) -> str:
+def _question_before_reading(options: Options, source: Source, is_given_by_user: bool) -> str:
     """What the user must be shown before a source is read. It is blank for a plain file."""
     place = without_passwords(str(source)) if isinstance(source, (str, Path)) else "the data"
-    if options.query:  # with no run of blanks that could push a part of it out of sight
+    if options.query:
+        # Runs of blanks are collapsed, since they could push a part of the query out of sight.
         lines = [" ".join(line.split()) for line in options.query.split("\n")]
         query = "\n".join(line for line in lines if line)
         return f"The tree's rows come from this query, on {place}:\n\n{query}"
-    if is_named or not has_tables(source):
+    if is_given_by_user or not has_tables(source):
         return ""
     if options.table:
         return f"The tree's rows are in the table {options.table} of {place}."
@@ -103,7 +106,10 @@ def _question_before_reading(options: Options, source: Source, is_named: bool) -
 
 
 def _dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool) -> TableDataset:
-    """Read a source into columns with the kinds, spellings and roles that they had in training."""
+    """Read a source into columns with the kinds, spellings and roles that they had in training.
+
+    Without `needs_holdout`, the holdout is dropped if these rows cannot give one.
+    """
     options = schema.options
     if not has_tables(source):
         options = replace(options, table=None)
@@ -117,7 +123,7 @@ def _dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool) -> 
         options = _without_holdout(options)  # these rows may have none
         dataset = prepare(table, options, schema.by_position)
 
-    # A column that the tree knows keeps its use, whether or not it passes for an identifier today.
+    # Columns are features or not as in training, even if these rows make one look like an ID.
     names_in_use = {schema.fields[column].name for column in schema.features}
     features = set(dataset.features)
     unusable = dataset.unusable
@@ -136,13 +142,16 @@ def _without_holdout(options: Options) -> Options:
     return replace(options, holdout=None, holdout_where=None)
 
 
-def _without_further_columns(schema: Schema, dataset: TableDataset) -> TableDataset:
-    """Narrow a data set to the tree's own data, if that was a DataFrame of some of its columns."""
+def _without_extra_columns(schema: Schema, dataset: TableDataset) -> TableDataset:
+    """Drop the columns that the tree never saw, if it is then the tree's own data.
+
+    A tree may have been grown on a DataFrame that had only some of a file's columns.
+    """
     table = dataset.table.whole
     names = {field.name for field in schema.fields}
     was_frame = schema.origin.layout.get("format") == "DataFrame"
-    has_further_columns = names < set(table.names)
-    if table.is_remote or not (was_frame and has_further_columns):
+    has_extra_columns = names < set(table.names)
+    if table.is_remote or not (was_frame and has_extra_columns):
         return dataset
     columns = tuple(column for column in table.columns if column.name in names)
     features = tuple(schema.fields[column].name for column in schema.features)
@@ -172,7 +181,7 @@ def why_not_its_data(schema: Schema) -> str:
 
 
 def ready_to_score(model: ModelState) -> ModelState:
-    """A saved tree with its data, if its leaves cannot give its scores and the data is found."""
+    """Attach a saved tree's data, if its scores need the rows and the data can be found."""
     if leaves_give_scores(model.schema, model.root):
         return model
     return attach_data(model).model
@@ -202,12 +211,21 @@ def ready_for_handout(model: ModelState) -> ModelState:
 
 # Other rows
 
-_OF_LAYOUT = ("encoding", "separator", "header", "skip", "sheet", "table", "query", "in_database")
-"""The options that belong to one file. How cells are spelled is kept with the tree's columns."""
+_LAYOUT_OPTIONS = (
+    "encoding",
+    "separator",
+    "header",
+    "skip",
+    "sheet",
+    "table",
+    "query",
+    "in_database",
+)
+"""The options that say how one source is laid out, and so may not suit another."""
 
 
 class EvaluatedTree(NamedTuple):
-    """A tree's comparison with other rows, and all that it was made from."""
+    """A tree's comparison with other rows, and the inputs from which it was made."""
 
     model: ModelState
     source: Source
@@ -232,9 +250,9 @@ def evaluate_tree(
 
 
 def evaluate_on_opening(model: ModelState, source: Source) -> EvaluatedTree:
-    """Evaluate on a source that stands in for the tree's data, and so is first read as that was."""
+    """Evaluate on a source given in place of the tree's data. Training's layout is tried first."""
     given = model.schema.options.given()
-    layout = {name: given[name] for name in _OF_LAYOUT if name in given}
+    layout = {name: given[name] for name in _LAYOUT_OPTIONS if name in given}
     try:
         return evaluate_tree(model, source, reading=layout, meanings={})
     except DtreeError:
@@ -247,7 +265,7 @@ def refit_to_evaluated(evaluated: EvaluatedTree) -> Change:
     """Keep the tree's splits, and take every figure from the rows that it was evaluated on."""
     model, sample = evaluated.model, evaluated.comparison.sample
     # The options that name classes are set again below, once these rows' classes are known.
-    changes: dict[str, Any] = dict.fromkeys((*_OF_LAYOUT, *OF_CLASSES))
+    changes: dict[str, Any] = dict.fromkeys((*_LAYOUT_OPTIONS, *OF_CLASSES))
     changes.update(evaluated.reading)
     if not sample.is_weighted:
         changes["weight"] = None
@@ -255,14 +273,14 @@ def refit_to_evaluated(evaluated: EvaluatedTree) -> Change:
         changes["frequency"] = None
     schema = replace(model.schema, options=model.schema.options.changed(changes))
     dataset = _dataset_as_trained(schema, evaluated.source, needs_holdout=False)
-    dataset = _deciding_as(model.schema, dataset, evaluated.meanings)
+    dataset = _with_decision_options(model.schema, dataset, evaluated.meanings)
     return refit_to_new_rows(model, dataset)
 
 
-def _deciding_as(
+def _with_decision_options(
     schema: Schema, dataset: TableDataset, meanings: Mapping[str, str]
 ) -> TableDataset:
-    """The data set with a tree's costs, positive class and cut-off, in its own classes' names."""
+    """Give a data set the tree's costs, positive class and cut-off, under its own class names."""
     old, new = schema.target, dataset.target
     if not (isinstance(old, Classification) and isinstance(new, Classification)):
         return dataset
@@ -293,5 +311,6 @@ def refit_to_new_rows(model: ModelState, dataset: TableDataset) -> Change:
 
 
 def _has_training_rows_of(model: ModelState, dataset: TableDataset) -> bool:
+    """Whether the two fingerprints agree before the slash, which is the training rows' digest."""
     training_digest, _, _ = (model.fingerprint or "").partition("/")
     return dataset.fingerprint.startswith(f"{training_digest}/")

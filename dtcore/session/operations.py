@@ -49,7 +49,7 @@ def ranking_at(model: ModelState, path: Path) -> Ranking:
 
 
 def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) -> Change:
-    """Give a node a split. It counts as hand-made unless the node's ranking chooses it too."""
+    """Give a node a split. It counts as hand-made unless the algorithm would make it too."""
     before = model.with_figures_from_data()
     old_node = before.root.at(path)
     by_hand = not ranking.is_choice(split) or _exceeds_leaf_limit(before, old_node, split)
@@ -84,7 +84,7 @@ def _exceeds_leaf_limit(model: ModelState, node: Node, split: Split) -> bool:
 
 
 def _with_new_leaves_stopped(dataset: Dataset, root: Node, path: Path) -> Node:
-    """Give the leaves just below a node any reason to stop that shows without a search."""
+    """Mark the leaves just below a node with any reason to stop that needs no search to find."""
     node = root.at(path)
     stats = np.array([child.stats for child in node.children])
     stops = early_stops(dataset.schema, stats, len(path) + 1)
@@ -96,7 +96,10 @@ def _with_new_leaves_stopped(dataset: Dataset, root: Node, path: Path) -> Node:
 
 
 def open_leaves(root: Node, start: Path) -> Iterator[Path]:
-    """The leaves not yet tried, in reading order from a node on, and round again."""
+    """The paths of the *open* leaves, which are those with no reason to stop yet.
+
+    They come in preorder, beginning at `start` and wrapping round to the top.
+    """
     tree = root.tree
     untried = np.flatnonzero(tree.is_leaf & (tree.stop == STOP_CODES[None]))
     before_start = untried.searchsorted(tree.index(start))
@@ -149,7 +152,7 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
     before = model.with_figures_from_data()
     after = before.with_root(grow_below(before.data, before.root, path))
     is_whole_tree = not path
-    if is_whole_tree:  # no split is left of a tree that was grown under other rules
+    if is_whole_tree:  # no split remains that was chosen under the old list of charged columns
         after = after.with_schema(charged=dataset.schema.charged)
 
     node = after.root.at(path)
@@ -177,7 +180,7 @@ def cut_subtree(model: ModelState, path: Path) -> Change:
     if not node.children:
         raise DtreeError("This node is a leaf already. Select one with branches to cut.")
     after = model.with_root(model.root.replaced(path, node.as_leaf()))
-    if model.saved_medians:  # the other leaves keep theirs, and the new leaf's is not known
+    if model.saved_medians:  # the new leaf's median is unknown, and the other leaves keep theirs
         start = leaf_number(model.root, path) - 1
         stop = start + node.leaves
         medians = {
@@ -191,7 +194,7 @@ def cut_subtree(model: ModelState, path: Path) -> Change:
 
 
 def pruning_planner(model: ModelState, method: str) -> Callable[[], PruningPlan | None]:
-    """Refuse at once a method that does not fit the model, and return the slow work of planning."""
+    """Return a function that plans a pruning, which is slow. An unfit method is refused at once."""
     options = model.data.options
     alpha = options.ccp_alpha if method == "cost-complexity" else None
     dataset = model.data.with_settings(replace(options, prune=method, ccp_alpha=alpha))
@@ -235,9 +238,10 @@ def _leaf_classes(model: ModelState) -> Array:
 
 
 def move_cutoff(model: ModelState, steps: int) -> Change:
-    """Raise the cut-off past so many of the leaves' rates or, with negative steps, lower it.
+    """Raise the cut-off past `steps` of the leaves' rates or, if that is negative, lower it.
 
-    Only the gap between two rates in which a cut-off lies matters. Gap `n` has `n` rates below it.
+    All cut-offs in the gap between two neighbouring rates label the leaves alike, so the cut-off
+    moves from gap to gap. Gap `n` has `n` different rates below it.
     """
     target, tree = model.schema.target, model.root.tree
     if len(target.labels) != 2:
@@ -249,6 +253,7 @@ def move_cutoff(model: ModelState, steps: int) -> Change:
     rates = np.unique(leaf_rates[has_rows])
 
     def gap_of(relabelled: ModelState) -> int:
+        """The gap just below the lowest rate at which a leaf predicts the positive class."""
         is_positive = has_rows & (_leaf_classes(relabelled) == target.positive)
         return int(rates.searchsorted(leaf_rates[is_positive].min(initial=np.inf)))
 
@@ -263,7 +268,7 @@ def move_cutoff(model: ModelState, steps: int) -> Change:
         which = "Only a pure" if has_pure_leaf else "No"
         raise DtreeError(f"{which} leaf predicts {name} already.")
 
-    after = model.relabel(cutoff=None)
+    after = model.relabel(cutoff=None)  # no cut-off is set if the default gives the wanted gap
     if gap_of(after) != wanted:
         edges = [0.0, *rates.tolist(), 1.0]
         after = model.relabel(cutoff=_roundest_between(edges[wanted], edges[wanted + 1]))
@@ -272,7 +277,7 @@ def move_cutoff(model: ModelState, steps: int) -> Change:
 
 
 def _roundest_between(low: float, high: float) -> float:
-    """The roundest number between two rates. Of two that are as round, it is the more central."""
+    """The roundest number between two rates. Of two equally round, it is the more central."""
     middle = (low + high) / 2
     for pair in multiples_around(middle, largest=1):
         inside = [multiple for multiple in pair if low < multiple < high]
@@ -282,7 +287,7 @@ def _roundest_between(low: float, high: float) -> float:
 
 
 def _cutoff_message(model: ModelState, positive: int) -> str:
-    """How many leaves predict the positive class, and what that comes to."""
+    """Sentences on how many leaves predict the positive class, and on the resulting scores."""
     target = model.schema.target
     if target.cutoff is not None:
         rule = f"From a rate of {text.exact_percent(target.cutoff)}"
@@ -300,7 +305,7 @@ def _cutoff_message(model: ModelState, positive: int) -> str:
 
 
 def decision_figures(score: Score) -> dict[str, str]:
-    """The figures that costs and a cut-off move, by name and as text."""
+    """The figures that depend on the costs and the cut-off, as text by name."""
     assert isinstance(score, ClassScore)
     measure = "cost" if score.target.costs else "accuracy"
     figures = {score.name(measure): score.value(measure)}
@@ -315,10 +320,10 @@ def decision_figures(score: Score) -> dict[str, str]:
 
 
 def change_settings(model: ModelState, options: Options, table: Table | None = None) -> Change:
-    """Take other options, and with a `table` the data read another way.
+    """Change the model's options. If the data was read again, `table` is the new reading.
 
-    The splits stay if they can. They go with the target, are cut where their column is gone, and
-    are grown again if the new holdout has rows that they were grown on.
+    The splits are kept, with three exceptions. A new target drops them all. A split whose column is
+    gone is cut. If the new holdout has rows that the tree was grown on, it is grown again.
     """
     old = model.data
     is_same_draw = options.holdout == old.options.holdout and options.seed == old.options.seed
@@ -387,6 +392,7 @@ def _positive_class_note(before: ModelState, after: ModelState) -> str:
 def _may_hold_out_training_rows(old: TableDataset, new: TableDataset) -> bool:
     """Whether the new holdout has rows that were not held out before, as far as can be told."""
     if not (isinstance(old, MemoryDataset) and isinstance(new, MemoryDataset)):
+        # A fingerprint is a digest of the training rows, a slash, and a digest of the holdout.
         _, _, old_holdout = old.fingerprint.partition("/")
         _, _, new_holdout = new.fingerprint.partition("/")
         return new.has_holdout and new_holdout != old_holdout
@@ -399,7 +405,7 @@ def _may_hold_out_training_rows(old: TableDataset, new: TableDataset) -> bool:
 
 
 def _regrown(model: ModelState, like: Node) -> Node:
-    """Grow a tree again: in full if the tree that it is to be like was, or else as large."""
+    """Grow the tree again: in full if `like` was fully grown, and else to as many leaves."""
     if like.tree.is_grown_out:
         return grow_below(model.data, model.root, ())
     tree = grow_below(model.data.with_max_leaves(like.leaves), model.root, ()).tree
@@ -414,7 +420,7 @@ def unused_columns(dataset: Dataset) -> list[int]:
 
 
 def options_toggling(dataset: Dataset, column: int) -> Options:
-    """The options that bring a column in if it is left out, and otherwise leave it out."""
+    """The options with one column toggled: brought in if it is left out, and else left out."""
     options = dataset.options
     name = dataset.fields[column].name
     reason = dataset.left_out.get(column)
@@ -428,7 +434,7 @@ def options_toggling(dataset: Dataset, column: int) -> Options:
             raise DtreeError("That is the last column in use. Bring another in first.")
         if not options.features:
             return replace(options, ignore=(*options.ignore, name))
-    if list(dataset.features) == sorted(dataset.features):  # an order that the user gave stays
+    if list(dataset.features) == sorted(dataset.features):  # or else keep the user's own order
         features.sort()
     names = tuple(dataset.fields[feature].name for feature in features)
     return replace(options, features=names, ignore=())

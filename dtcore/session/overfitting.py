@@ -21,13 +21,13 @@ from dtcore.state import ModelState
 from dtcore.tree import Node, Path, Stop, Tree
 
 _MOST_TREES = 60
-"""The most trees in a curve of AUC. That is no sum over the rows, so each is scored on its own."""
+"""The most trees in a curve of AUC. AUC is not a sum over rows, so each tree is scored afresh."""
 _DEEPEST = 30
 _DEEPEST_IN_DATABASE = 8
-"""There, each level takes two scans."""
+"""The limit is lower in a database, where each level takes two scans of the table."""
 _HOLDOUT_SHARE = 0.3
-_ROWS_FOR_HOLDOUT = 40
-"""A smaller table gets no holdout. It is a textbook's, whose tree is to stay that of the book."""
+_FEWEST_ROWS_FOR_HOLDOUT = 40
+"""A smaller table gets no holdout. It may be a textbook's, and should give the book's tree."""
 
 
 class SizeCurves(NamedTuple):
@@ -39,7 +39,7 @@ class SizeCurves(NamedTuple):
 
 
 def size_curves(model: ModelState, measure: str) -> SizeCurves:
-    """The curves of the measure that `measure_of` gives for the whole tree."""
+    """The curves of a measure, which must be the one that `measure_of` picks for the whole tree."""
     if measure == "auc":
         return _auc_by_size(model)
     curves = scores_by_size(model.data.local_rows, model.root)
@@ -48,7 +48,7 @@ def size_curves(model: ModelState, measure: str) -> SizeCurves:
 
 
 def _auc_by_size(model: ModelState) -> SizeCurves:
-    """The curves of AUC. A part with only one class has no AUC, and so no curve."""
+    """The curves of AUC. Training or holdout rows with only one class have no AUC, and no curve."""
     links = WeakestLinks(model.schema, model.root.tree, 1.0)
     steps = _spread_steps(links.leaves)
     from_leaves = leaves_give_scores(model.schema, model.root) and not model.data.table.is_sample
@@ -67,7 +67,7 @@ def _auc_by_size(model: ModelState) -> SizeCurves:
 
 
 def _spread_steps(leaves: Array) -> Array:
-    """Every step of a short path. Of a long one, those with evenly spread logarithms of leaves."""
+    """The steps to score: all of a few, or else some with leaves evenly spread on a log scale."""
     if len(leaves) <= _MOST_TREES:
         return np.arange(len(leaves))
     wanted = np.geomspace(leaves[-1], leaves[0], _MOST_TREES)
@@ -78,8 +78,9 @@ def _spread_steps(leaves: Array) -> Array:
 class Depths(PruningPlan):
     """The present tree, cut back or grown on to each depth.
 
-    A step is the depth + 1, so step 1 is the root alone. Overfitting shows only on rows that the
-    tree has not seen, so a table with no holdout is given one.
+    It is a `PruningPlan` so that the explorer can step through it like one. Step 1 is the root
+    alone, and step n has depth n − 1. Overfitting shows only on rows that the tree has not seen, so
+    a table with no holdout is given one.
     """
 
     method = "by depth"
@@ -87,7 +88,7 @@ class Depths(PruningPlan):
     def __init__(self, model: ModelState) -> None:
         self.verdict = "← and → change the depth. Nothing changes until Enter."
         self._note = imported_figures_note(model)
-        if not model.data.has_holdout and model.root.rows >= _ROWS_FOR_HOLDOUT:
+        if not model.data.has_holdout and model.root.rows >= _FEWEST_ROWS_FOR_HOLDOUT:
             options = replace(model.data.options, holdout=_HOLDOUT_SHARE)
             model = change_settings(model, options, None).model
             share = text.exact_percent(_HOLDOUT_SHARE)
@@ -110,14 +111,14 @@ class Depths(PruningPlan):
         self.chosen = self._best_step()
 
     def tree(self, step: int) -> Node:
-        tree = self._uncut(step)
+        tree = self._tree_to_cut(step)
         return Node.of(tree.cut(tree.depth == step - 1, Stop.DEPTH))
 
     def model(self, step: int) -> ModelState:
         return self.whole.with_root(self.tree(step))
 
     def leaves(self, step: int) -> int:
-        tree = self._uncut(step)
+        tree = self._tree_to_cut(step)
         depth = step - 1
         is_leaf = (tree.depth == depth) | (tree.is_leaf & (tree.depth < depth))
         return int(is_leaf.sum())
@@ -135,9 +136,10 @@ class Depths(PruningPlan):
         return ()
 
     def taken(self, step: int) -> Change:
-        """The change to a step's tree.
+        """The `Change` that makes a step's tree the model.
 
-        Its depth becomes the limit, in place of any on the leaves, so that growing keeps to it.
+        The step's depth becomes `max_depth`, and `max_leaves` is cleared, so that later growing
+        keeps to that depth.
         """
         depth = step - 1
         options = replace(self.whole.data.options, max_depth=depth, max_leaves=None)
@@ -146,7 +148,7 @@ class Depths(PruningPlan):
         message = f"Now max depth {depth}, with {text.leaves(self.leaves(step))}.{self._note}"
         return Change(ModelState(schema, self.tree(step), dataset), "the change of depth", message)
 
-    def _uncut(self, step: int) -> Tree:
+    def _tree_to_cut(self, step: int) -> Tree:
         """The tree that a step cuts back: the present one, as long as that is deep enough."""
         root = self._present if step - 1 <= self._present.height else self.whole.root
         return root.tree

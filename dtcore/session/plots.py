@@ -1,7 +1,8 @@
 """Data that is ready to be plotted, so that the explorer need not touch the rows.
 
-Most of it is for the map of predictions: the `MapRows` around a node, their `MapPositions` along a
-column, and the `MapPlane` of predictions behind them.
+Most of it is for the map of predictions, a scatter plot of the rows along two columns. `MapRows`
+picks the rows, `MapPositions` places them along each axis, and `MapPlane` gives the tree's
+predictions that colour the background.
 """
 
 from collections import Counter, defaultdict, deque
@@ -28,12 +29,12 @@ from dtcore.tree import (
 _MOST_POINTS = 1500
 """The most rows that a plot draws."""
 _TOP_NODES = 130
-"""The nodes from which the columns worth plotting are told."""
-_LEVELS_TO_FRAME = 3
+"""How many nodes, from the top down, are looked at to find the columns worth plotting."""
+_FRAME_DEPTH_ABOVE_NODE = 3
 _FEWEST_IN_FRAME = 20
 _MOST_LEVELS = 10
 _ROWS_PER_LEVEL = 10
-"""A column of numbers is drawn as levels if it has few values, with so many rows for each."""
+"""Numbers with few distinct values are drawn like categories, given this many rows for each."""
 _JITTER_STEPS = (0.7548777, 0.5698403)
 """The multiples of these, one for each axis, fill a square evenly and without a pattern."""
 _JITTER_WIDTH = 0.7
@@ -69,9 +70,9 @@ class MapRows:
     total: int
     """The number of rows that these are a sample of."""
     held: dict[int, float]
-    """A typical value at the node, for every column that is or may be split on."""
+    """Each feature's typical value at the node, at which the map holds it if it is on no axis."""
     frame: Path
-    """The node whose rows these are: the root or, for a deep node, an ancestor."""
+    """The node whose rows are drawn: the root or, for a deep node, an ancestor."""
 
     @classmethod
     def of(cls, model: ModelState, path: Path) -> "MapRows":
@@ -84,7 +85,8 @@ class MapRows:
         training = dataset.entries(route_to_frame).rows
         in_frame = training
         if dataset.regression:
-            in_frame = np.concatenate((training, dataset.entries(route_to_frame, True).rows))
+            holdout = dataset.entries(route_to_frame, holdout=True).rows
+            in_frame = np.concatenate((training, holdout))
         drawn = fixed_sample(np.arange(len(in_frame)), _MOST_POINTS)
         rows = in_frame[drawn]
 
@@ -106,10 +108,10 @@ def _frame(model: ModelState, path: Path) -> Path:
     """The ancestor whose rows are drawn around a node.
 
     It is a few levels up, so that the zoom follows the node a level at a time, and further up if
-    that has too few rows. One that has most of the rows is not worth a zoom.
+    that has too few rows. If the ancestor has most of the rows anyway, the root is taken.
     """
     table = model.data.table
-    ancestors = model.root.lineage(path[:-_LEVELS_TO_FRAME])
+    ancestors = model.root.lineage(path[:-_FRAME_DEPTH_ABOVE_NODE])
     # Of a table in a database, only a sample can be drawn.
     drawable = [node.rows * table.rows / table.size for node in ancestors]
     large_enough = [depth for depth, rows in enumerate(drawable) if rows >= _FEWEST_IN_FRAME]
@@ -132,7 +134,10 @@ class MapPositions:
     field: Field
     places: Array
     levels: Array | None = None
-    """The categories, or few numbers, that stand at 0, 1, 2… with their rows spread around."""
+    """The codes of the categories, or the few numbers, that stand at the places 0, 1, 2…
+
+    Each level's rows are jittered around its place. It is None for an ordinary axis of numbers.
+    """
 
     @classmethod
     def of(
@@ -140,7 +145,7 @@ class MapPositions:
     ) -> "MapPositions":
         """Where some rows stand along a column, or along the target if `column` is None.
 
-        `axis` is 0 or 1. The two spread the rows around a level differently.
+        `axis` is 0 or 1. Each axis has its own jitter, or the rows would lie along diagonals.
         """
         dataset = model.data.local_rows
         target = dataset.target
@@ -176,18 +181,19 @@ class MapPositions:
 
 
 def _commonest_categories(field: Field, codes: Array, most: int) -> Array:
-    """The codes of those that occur most, in order. An axis has two even if fewer occur."""
+    """The codes of the commonest categories, ascending. An axis gets two even if fewer occur."""
     counts = np.bincount(codes[codes >= 0], minlength=max(len(field.categories), 1))
     shown = min(max(np.count_nonzero(counts), 2), most)
     return np.sort(np.argsort(-counts, kind="stable")[:shown])
 
 
 def cell_classes(columns: Array, rows: Array, labels: Array) -> dict[tuple[int, int], int]:
-    """One class for each cell that has points, so that every area has its classes in proportion.
+    """Choose the class to draw in each terminal cell, so that every area shows a fair mix.
 
-    The arrays give each point's cell and class. The commonest class of each cell would hide a
-    minority altogether. This is error diffusion: going from cell to nearby cell, each class is owed
-    its share of each, and the cell goes to the one among its own that is owed most.
+    The arrays give each point's column and row on the screen, and its class. Drawing each cell's
+    commonest class would hide a minority altogether, so this uses error diffusion. The cells are
+    visited from neighbour to neighbour. Each class is owed its share of each cell's points, and a
+    cell goes to whichever of its classes is owed most so far.
     """
     order = np.argsort(_z_order(columns, rows), kind="stable")
     counts_by_cell = defaultdict[tuple[int, int], Counter[int]](Counter)
@@ -205,7 +211,7 @@ def cell_classes(columns: Array, rows: Array, labels: Array) -> dict[tuple[int, 
 
 
 def _z_order(columns: Array, rows: Array) -> Array:
-    """Keys with the two numbers' bits in turn, which finish each square before the next."""
+    """Morton codes, which interleave two numbers' bits. Sorting by them keeps neighbours near."""
     keys = np.zeros(len(columns), np.int64)
     for bit in range(16):
         keys |= ((columns >> bit) & 1) << (2 * bit)
@@ -220,7 +226,7 @@ class MapPlane:
     values: list[Array]
     predicted: Array
     inside: Array
-    """Whether each reaches the node."""
+    """Whether each of the made-up rows reaches the selected node."""
 
     @classmethod
     def of(

@@ -1,7 +1,7 @@
 """Practice: three questions at each node, and which of the usual mistakes a wrong answer shows.
 
-A `PracticeRound` asks for the node's impurity, for one split's gain, and for the best split.
-A wrong number is traced by working out what each of the usual mistakes would have given.
+A `PracticeRound` asks for the node's impurity, for one split's gain, and for the best split. A
+wrong number is diagnosed by comparing it with what each of the usual mistakes would have given.
 """
 
 import ast
@@ -56,21 +56,21 @@ _MOST_CHOICES = 8
 _MOST_BRANCHES_WORKED = 12
 
 _SLACK = 0.0015
-"""How far figures that were rounded on the way may carry a right answer off."""
-_ROUGHEST = 0.005
-"""How far an answer's own rounding may carry it off: two decimals are enough."""
-_UNTRACED = "Not that. Check your counts; Tab shows them."
+"""How far off a right answer may be because the learner rounded the steps on the way."""
+_MOST_ROUNDING = 0.005
+"""How far off a right answer may be because it is itself rounded: two decimals are enough."""
+_NO_DIAGNOSIS = "Not that. Check your counts; Tab shows them."
 
 
 class Verdict(NamedTuple):
-    """What is said to an answer."""
+    """Whether an answer is right, and the reply to it."""
 
     is_right: bool
     words: str
 
 
 class _Mistake(NamedTuple):
-    """What a usual mistake gives, and what is said to one who made it."""
+    """The number that a usual mistake gives, and the reply that explains the mistake."""
 
     result: float
     words: str
@@ -78,58 +78,58 @@ class _Mistake(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NumberQuestion:
-    """A figure to work out."""
+    """A question whose answer is a number: an impurity or a gain."""
 
     name: str
     prompt: str
     answer: float
     unit: float
-    """The size of the node's figures, which the tolerances go by: 1, or its variance."""
+    """The scale of the tolerances: 1 in a classification, and else the node's variance."""
     mistakes: list[_Mistake]
     working: list[Block]
     column: int | None = None
-    """The column that it is about, if any."""
+    """The column whose gain is asked for, or None for the node's impurity."""
 
     @property
     def solution(self) -> str:
         return figure(self.answer)
 
     def judge(self, typed: str) -> Verdict:
-        """If the answer can be read in two ways, the one that fares better counts."""
+        """Judge a typed answer. If it can be read in two ways, the better verdict counts."""
         verdicts = [self._judge_number(_typed_number(reading)) for reading in _readings(typed)]
-        return max(verdicts, key=lambda verdict: (verdict.is_right, verdict.words != _UNTRACED))
+        return max(verdicts, key=lambda verdict: (verdict.is_right, verdict.words != _NO_DIAGNOSIS))
 
     def _judge_number(self, typed: "_TypedNumber") -> Verdict:
-        rounding = min(typed.rounding, _ROUGHEST * self.unit)
+        rounding = min(typed.rounding, _MOST_ROUNDING * self.unit)
         slack = _SLACK * self.unit
         noise = 1e-9 * self.unit
         error = abs(typed.value - self.answer)
-        # The slack is never over a quarter of a figure, or any small number would pass for it.
+        # The slack is at most 25% of the answer, or any small number would pass for a tiny gain.
         if error <= max(rounding, min(slack, self.answer / 4)) + noise:
             return Verdict(True, f"Right: {self.solution}.")
 
         def distance(mistake: _Mistake) -> float:
             return abs(typed.value - mistake.result)
 
-        fitting = [
+        matching = [
             mistake
             for mistake in self.mistakes
             if distance(mistake) <= min(max(rounding, slack), abs(mistake.result) / 4) + noise
         ]
-        if fitting:  # of those that are as near, the first is the likeliest
-            nearest = min(fitting, key=lambda mistake: round(distance(mistake) / self.unit, 9))
+        if matching:  # on a tie `min` takes the first, and the likeliest mistakes come first
+            nearest = min(matching, key=lambda mistake: round(distance(mistake) / self.unit, 9))
             return Verdict(False, nearest.words)
 
         has_decimals = typed.rounding < 0.5
         is_close = error <= 0.01 * self.unit or (has_decimals and error <= typed.rounding)
         if typed.value and is_close:
             return Verdict(False, "Close. Keep more decimals as you go, and give three.")
-        return Verdict(False, _UNTRACED)
+        return Verdict(False, _NO_DIAGNOSIS)
 
 
 @dataclass(frozen=True, eq=False)
 class ChoiceQuestion:
-    """Which of the columns' best splits the algorithm takes."""
+    """The question of which column's best split the algorithm takes."""
 
     ranking: Ranking
     choices: list[Candidate]
@@ -173,7 +173,7 @@ PracticeQuestion = NumberQuestion | ChoiceQuestion
 
 @dataclass(frozen=True, eq=False)
 class PracticeRound:
-    """The questions at one node. No tree is changed: a node is only the way to its rows."""
+    """The questions at one node. The node is given by its route, so no tree is needed."""
 
     dataset: MemoryDataset
     route: Route
@@ -212,13 +212,13 @@ class PracticeRound:
 
     @lazy
     def choices(self) -> list[Candidate]:
-        """The best few columns' splits, in the table's order."""
+        """The best split of each of the best few columns, in the data's order of columns."""
         best_few = self.ranking.ranked[:_MOST_CHOICES]
         return [ranked.candidate for ranked in self.table.columns if ranked in best_few]
 
     @lazy
     def candidate(self) -> Candidate:
-        """The split whose gain is asked for. One that gains something can show most mistakes."""
+        """The split whose gain is asked for. A gain above 0 is best, to tell mistakes apart."""
         if self.asked:
             return self.asked
         gaining = (candidate for candidate in self.choices if candidate.drop > 1e-9)
@@ -229,12 +229,11 @@ class PracticeRound:
         """Whether the node's rows can be counted by hand."""
         if self.ranking.stats[ROWS] > MOST_PRACTICE_ROWS:
             return False
-        return (
-            len(self._node_rows.rows) <= MOST_PRACTICE_ROWS
-        )  # fractions of rows may still be many
+        # Rows that are shared out count as fractions above, but each is a line to read.
+        return len(self._node_rows.rows) <= MOST_PRACTICE_ROWS
 
     def rows_by(self, column: int | None) -> tuple[Array, Array]:
-        """The node's rows, in the order of any column, and the weight that each counts with."""
+        """The node's rows and their weights, sorted by a column if one is given."""
         rows, weights = self._node_rows.rows, self._node_rows.shares
         row_weights = self.dataset.growing_weights(rows)
         if row_weights is not None:
@@ -292,7 +291,7 @@ class PracticeRound:
 def next_practice_round(
     dataset: MemoryDataset, waiting: list[Route]
 ) -> tuple[PracticeRound | None, list[Route]]:
-    """The first of some nodes that has a round, and the nodes after it."""
+    """The round at the first waiting node that can be split, and the nodes that wait after it."""
     for index, route in enumerate(waiting):
         if first := PracticeRound.at(dataset, route):
             return first, waiting[index + 1 :]
@@ -310,8 +309,8 @@ def _title(schema: Schema, candidate: Candidate) -> str:
 # The usual mistakes, the likeliest first
 
 
-_NATURAL = "natural logarithms"
-_ONE_BIT_IN = {_NATURAL: math.log(2), "logarithms to base 10": math.log10(2)}
+_NATURAL_LOGS = "natural logarithms"
+_ONE_BIT_IN = {_NATURAL_LOGS: math.log(2), "logarithms to base 10": math.log10(2)}
 _IN_BITS = "Entropy is in bits: log₂ x = ln x / ln 2."
 
 
@@ -374,8 +373,8 @@ def _gain_mistakes(
             words = f"You used {logarithms} for the branches. {_IN_BITS}"
             yield _Mistake(before - after * bit, words)
         for mistake in (not_subtracted, not_weighted):
-            words = f"{mistake.words} You also used {_NATURAL}."
-            yield _Mistake(mistake.result * _ONE_BIT_IN[_NATURAL], words)
+            words = f"{mistake.words} You also used {_NATURAL_LOGS}."
+            yield _Mistake(mistake.result * _ONE_BIT_IN[_NATURAL_LOGS], words)
         yield _Mistake(
             candidate.figures[RATIO_FIGURE.key],
             "That is the gain ratio. The information gain is not divided by the split's entropy.",
@@ -403,11 +402,11 @@ _OPERATORS = {
 class _TypedNumber(NamedTuple):
     value: float
     rounding: float
-    """Half of what its last digit is worth. A sum such as 1 - 3/4 is exact."""
+    """Half a unit of the last digit: 0.005 for 0.25. It is 0 for a sum such as 1 - 3/4."""
 
 
 def _readings(typed: str) -> list[str]:
-    """What an answer may mean, since a comma may be a decimal mark or stand between thousands."""
+    """An answer without its commas, in each way that they can be read: 1,585 is 1585 or 1.585."""
     typed = typed.replace(" ", "").replace("−", "-")
     as_decimal_mark = typed.replace(",", ".")
     if not _IN_THOUSANDS.fullmatch(typed):
@@ -423,20 +422,20 @@ def _typed_number(typed: str) -> _TypedNumber:
         scale = float(f"1e{exponent or 0}")  # unlike 10.0 ** 999, this cannot raise an error
         return _TypedNumber(float(typed), rounding=0.5 * 10.0**-decimals * scale)
     try:
-        return _TypedNumber(_worked_out(ast.parse(typed, mode="eval").body), rounding=0.0)
+        return _TypedNumber(_evaluated(ast.parse(typed, mode="eval").body), rounding=0.0)
     except ZeroDivisionError:
         raise DtreeError("A fraction cannot have 0 below the line.") from None
     except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
         raise DtreeError("Type a number such as 0.25, or a sum such as 1 - 3/4.") from None
 
 
-def _worked_out(term: ast.expr) -> float:
-    """The value of numbers joined by + − × and ÷. Anything else raises ValueError."""
+def _evaluated(term: ast.expr) -> float:
+    """The value of numbers joined by +, -, * and /. Anything else raises ValueError."""
     match term:
         case ast.Constant(int(number) | float(number)):
             return float(number)
         case ast.UnaryOp(ast.USub(), operand):
-            return -_worked_out(operand)
+            return -_evaluated(operand)
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-            return float(_OPERATORS[type(sign)](_worked_out(left), _worked_out(right)))
+            return float(_OPERATORS[type(sign)](_evaluated(left), _evaluated(right)))
     raise ValueError

@@ -1,4 +1,4 @@
-"""A first look at data, before it is opened: what a file holds, and how a column's values lie.
+"""A first look at data, before it is opened: what a file holds, and each column's distribution.
 
 The chooser and the file browser show these beside their lists, and the set-up view beside its
 columns. A preview reads only the top of a large file, and writes nothing.
@@ -47,9 +47,9 @@ _ROWS_FROM_DATABASE = 1000
 _MOST_CATEGORIES = 60
 _MOST_CLASSES = 20
 _FINE_BINS = 200
-"""A column's range is counted in at least so many bins, unless its values have fewer digits."""
+"""A column's range is counted in at least this many bins, unless its values are too coarse."""
 _ROWS_AT_ONCE = 1 << 16
-"""So many are counted between two chances to cancel."""
+"""This many rows are counted between two chances to cancel."""
 
 
 # What a file holds
@@ -72,7 +72,7 @@ class TablePreview:
     size: str
     layout: str
     algorithm: str
-    """It is blank if there is nothing to grow on as the options stand."""
+    """The algorithm's title. It is blank if no tree can be grown with the present options."""
     target: ColumnPreview | None
     others: list[ColumnPreview]
     columns: int
@@ -93,9 +93,10 @@ class TreePreview:
 
 
 def preview_file(source: str, given: Mapping[str, Any]) -> TablePreview | TreePreview | str:
-    """Preview a table, a saved tree or, as text that lists its tables, a database.
+    """Preview a table or a saved tree. For a database, return text that lists its tables.
 
-    The rows are shown as the file has them, neither filtered nor repeated.
+    `given` is the user's options. The rows are shown as the file has them, without applying
+    `--where` or `--frequency`.
     """
     origin = origin_of(source)
     options = replace(lesson_options(origin.location, given), where=(), frequency=None)
@@ -116,10 +117,11 @@ def preview_file(source: str, given: Mapping[str, Any]) -> TablePreview | TreePr
 
 
 def preview_database_table(source: Source, name: str) -> TablePreview:
-    """Preview a database's table from its first rows. They are not counted, which may take long."""
+    """Preview a database's table from its first rows. Counting all rows might take too long."""
     origin, engine = connect(source)
     with closing(engine):
-        query = f"{engine.tables()[name]} LIMIT {_ROWS_FROM_DATABASE + 1}"  # one tells of more
+        # One extra row shows whether the table has more.
+        query = f"{engine.tables()[name]} LIMIT {_ROWS_FROM_DATABASE + 1}"
         first_rows = DatabaseTable(engine, query, engine.described(query))
         names = [column.name for column in first_rows.columns]
         columns = first_rows.fetched()
@@ -164,7 +166,7 @@ def _preview_head(origin: Origin, head: Head, options: Options) -> TablePreview:
 
 
 def _preview_table(table: Table, options: Options, head: Head | None) -> TablePreview:
-    """A table that is only the top of a larger one comes with the `head` that it was made from."""
+    """Preview a table. If it is only the top of a larger one, `head` says what is known of that."""
     try:
         dataset = prepare_in_memory(table, options)
     except DtreeError:
@@ -202,8 +204,8 @@ def _rows_in_words(table: Table, head: Head | None) -> str:
     return f"about {rows}" if head.is_estimate else rows
 
 
-# How a column's values lie. Counts have a column for each class that is counted apart, if any is,
-# and a last one for the other rows.
+# Distributions. An array of counts has a column for each class, if the classes are counted
+# separately, and a last column for all other rows.
 
 
 class EvenBins(NamedTuple):
@@ -217,18 +219,18 @@ class EvenBins(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NumberSpread:
-    """The finite values of a column of numbers, or of dates as days since 1970."""
+    """The distribution of a column's finite numbers, or of its dates as days since 1970."""
 
     low: float
     high: float
     mean: float
     are_dates: bool
     fine: EvenBins
-    """Its step is a power of ten, so that wider bins with round edges are sums of these."""
+    """The finest bins. Their step is a power of ten, so wider round bins are sums of these."""
 
     @property
     def classes(self) -> int:
-        """How many classes are counted apart."""
+        """How many classes are counted separately."""
         return int(self.fine.counts.shape[1]) - 1
 
     @property
@@ -237,22 +239,23 @@ class NumberSpread:
         return DAY if self.are_dates else 1.0
 
     def bins(self, most: int) -> EvenBins:
-        """The narrowest bins with round edges of which there are at most so many."""
+        """The narrowest bins with round edges that cover the values in at most `most` bins."""
         first, step, counts = self.fine
         last = first + len(counts) - 1
         width = next(
             width for width in _round_widths() if last // width - first // width < max(most, 2)
         )
+        # A wide bin starts at a multiple of `width` fine bins, so the first may be incomplete.
         starts = np.arange(-(first % width), len(counts), width).clip(0)
         return EvenBins(first // width, step * width, np.add.reduceat(counts, starts))
 
     def densities(self, most: int) -> list[float]:
-        """The heights of at most so many bins, from the lowest value to the highest."""
+        """The heights of at most `most` bins, from the lowest value to the highest."""
         rows = self.fine.counts.sum(axis=1)
         return [float(part.mean()) for part in np.array_split(rows, min(most, len(rows)))]
 
     def show(self, value: float) -> str:
-        """A value in short. Dates that span days lose their time."""
+        """A value as short text. A date loses its time if the column spans over two days."""
         if not self.are_dates:
             return text.measure(value, self.high - self.low)
         days = min(max(value, self.low), self.high)
@@ -271,7 +274,7 @@ def _round_widths() -> Iterator[int]:
 
 @dataclass(frozen=True, eq=False)
 class CategoryShares:
-    """A column's commonest categories, or its ordered ones, or a target's classes in order."""
+    """The rows of each category: commonest first, unless they are ordered or are the classes."""
 
     names: list[str]
     counts: Array
@@ -284,7 +287,7 @@ class CategoryShares:
 
     @property
     def classes(self) -> int:
-        """How many classes are counted apart."""
+        """How many classes are counted separately."""
         return int(self.counts.shape[1]) - 1
 
     @property
@@ -294,13 +297,13 @@ class CategoryShares:
 
 
 Distribution = NumberSpread | CategoryShares | None
-"""A column without values has none."""
+"""A column's distribution, which is None if the column has no values."""
 
 
 def column_distribution(
     column: Column, dataset: MemoryDataset | None, by_class: bool
 ) -> Distribution:
-    """Count a column's values. `by_class` counts each class apart, if there are only a few."""
+    """Count a column's values. `by_class` counts each class separately, if there are only a few."""
     y = None
     classes = 0
     if dataset and isinstance(dataset.target, Classification):
@@ -378,7 +381,7 @@ def _number_spread(column: Column, y: Array | None, classes: int) -> NumberSprea
 
 
 def _fine_step(low: float, high: float) -> float:
-    """The power of ten that cuts a range into enough bins, or as many as 64 bits tell apart."""
+    """A power of ten that gives `_FINE_BINS` bins or more, if floats can tell the edges apart."""
     wanted = high / _FINE_BINS - low / _FINE_BINS  # divided first, so that it cannot overflow
     finest = max(max(-low, high) * 1e-12, 1e-300)
     return float(10.0 ** math.floor(math.log10(max(wanted, finest))))
@@ -403,6 +406,6 @@ def _code_counts(codes: Array, size: int) -> Array:
 
 
 def _count_by_class(bins: Array, size: int, y: Array | None, classes: int) -> Array:
-    """Count rows, given each one's bin and any class, as (size, classes + 1)."""
+    """Count rows by bin and class, given each row's bin and any `y`, as (size, classes + 1)."""
     cells = bins if y is None else bins * (classes + 1) + np.where(y < 0, classes, y)
     return np.bincount(cells, minlength=size * (classes + 1)).reshape(size, classes + 1)

@@ -1,6 +1,7 @@
-"""What `splits`, `columns` and `grow` answer, as the plain data that JSON and the API give.
+"""The results of the commands `dtree splits`, `dtree columns` and `dtree grow`, as plain data.
 
-The answer of `splits` also has its text here, since that is made from the same table.
+`--json` prints these records, and the Python API returns them. The text of `dtree splits` is here
+too, since it is made from the same table of figures.
 """
 
 import math
@@ -46,7 +47,7 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class SplitsReport:
-    """What `splits` answers: each column's best split at a node, or every candidate of one."""
+    """The result of `dtree splits`: each column's best split at a node, or all of one column's."""
 
     ranking: Ranking
     stability: dict[int, Stability]
@@ -57,7 +58,7 @@ class SplitsReport:
     """The candidates of the one column that was asked for, if it can be split."""
 
     def node(self) -> Record:
-        """What is known of the node itself."""
+        """The record of the node itself: its rows, its impurities and any reason to stop."""
         stop = self.ranking.stop
         return {
             "rows": round(self.ranking.stats[ROWS]),
@@ -85,7 +86,7 @@ class SplitsReport:
         yield " · ".join([size, *impurities, schema.algorithm.title])
         yield ""
         if len(self.table.splits):
-            yield from self._grid().lines()
+            yield from self._printed_table().lines()
         else:
             yield "No split is possible."
         yield ""
@@ -100,16 +101,16 @@ class SplitsReport:
         return node_blocks(self.ranking, worked)
 
     def notes(self) -> list[str]:
-        """What the user should know besides."""
+        """A note on the columns for which the lookahead tried only some candidates, if any."""
         fields = self.ranking.schema.fields
-        on_grid = [
+        partly_tried = [
             f"{fields[ahead.column].name} ({ahead.tried:,} of {ahead.count:,})"
             for ahead in self.lookahead.values()
             if ahead.on_grid
         ]
-        if not on_grid:
+        if not partly_tried:
             return []
-        return [f"Lookahead tried a grid of the candidates of {text.listed(on_grid, 5)}."]
+        return [f"Lookahead tried a grid of the candidates of {text.listed(partly_tried, 5)}."]
 
     def _impurities(self) -> dict[str, float]:
         criteria = self.ranking.schema.algorithm.criterion.tabulated
@@ -118,7 +119,11 @@ class SplitsReport:
         return dict(zip(names, _without_noise(values), strict=True))
 
     def _best_first(self) -> Sequence[int]:
-        """The table's lines by rank. A whole column has its best, and then the others by drop."""
+        """The indexes of the table's lines, best first.
+
+        The columns' best splits are in that order already. Of one column's candidates, the
+        algorithm's choice comes first, and the others follow by falling drop.
+        """
         if self.whole_column is None:
             return range(len(self.table.splits))
         best = self.whole_column.best
@@ -131,7 +136,7 @@ class SplitsReport:
         return ranked
 
     def _column_record(self, ranked: RankedColumn) -> Record:
-        """What is known of a column, which the record of each of its splits ends in."""
+        """The keys about a column, which are added to the record of each of its splits."""
         schema = self.ranking.schema
         field = schema.fields[ranked.column]
         record: Record = {}
@@ -153,20 +158,20 @@ class SplitsReport:
             record["lookahead_grid"] = ahead.on_grid
         return record
 
-    def _grid(self) -> Grid:
-        """Each split's figures, and then what is known of its column, and its marks."""
+    def _printed_table(self) -> Grid:
+        """The printed table: each split's figures, any stability and lookahead, and its marks."""
         schema = self.ranking.schema
         figures = figure_grid(schema, self.table, Vocabulary.of(schema).figures)
         columns = self.table.splits.column.tolist()
-        opinions = {column: self._second_opinions(column) for column in set(columns)}
+        extra_cells = {column: self._stability_and_lookahead(column) for column in set(columns)}
         rows = [
-            (*row, *opinions[column].values(), marks)
+            (*row, *extra_cells[column].values(), marks)
             for row, column, marks in zip(figures.rows, columns, self._marks(), strict=True)
         ]
-        return Grid([*figures.header, *opinions[columns[0]], ""], rows)
+        return Grid([*figures.header, *extra_cells[columns[0]], ""], rows)
 
-    def _second_opinions(self, column: int) -> dict[str, str]:
-        """By heading, a column's cells of stability and lookahead, if those were asked for."""
+    def _stability_and_lookahead(self, column: int) -> dict[str, str]:
+        """A column's cells of stability and lookahead by heading, if those were asked for."""
         schema = self.ranking.schema
         field = schema.fields[column]
         cells = {}
@@ -182,7 +187,7 @@ class SplitsReport:
         return cells
 
     def _marks(self) -> list[str]:
-        """The last cell of each line. Of a whole column, only the best is marked."""
+        """The last cell of each line, such as 'tie'. Within one column, only the best is marked."""
         if self.whole_column is None:
             columns = self.table.splits.column.tolist()
             return [_column_marks(self._ranked(column)) for column in columns]
@@ -200,7 +205,7 @@ def splits_report(
     resamples: int | None = None,
     looks_ahead: bool = False,
 ) -> SplitsReport:
-    """Search the node of the training rows that meet some conditions."""
+    """Rank the splits of the training rows that meet the conditions in `where`."""
     if resamples is not None and resamples < 1:
         raise DtreeError("--stability is a number of resamples, such as 200.")
     if resamples or looks_ahead:
@@ -216,7 +221,7 @@ def splits_report(
     if column is None:  # the lookahead, if there is one, puts the columns in its own order
         best = {ranked.column: ranked.candidate for ranked in ranking.ranked}
         order = list(lookahead) if lookahead else list(best)
-        table = FigureTable.of([best[index] for index in order])
+        table = FigureTable.of([best[feature] for feature in order])
         return SplitsReport(ranking, stability, lookahead, table=table)
     if ranked is None:
         return SplitsReport(ranking, stability, lookahead, table=FigureTable.of([]))
@@ -254,7 +259,7 @@ def _split_record(schema: Schema, split: Split) -> Record:
 
 
 def _split_records(schema: Schema, splits: Splits) -> list[Record]:
-    """What each split is: its column, its first threshold or its groups, and its title."""
+    """A record for each split: its column, its first threshold or its groups, and its title."""
     fields = [schema.fields[column] for column in splits.column.tolist()]
     first_cuts = splits.cut[splits.start].tolist()
     records: list[Record] = [
@@ -274,7 +279,7 @@ def _split_records(schema: Schema, splits: Splits) -> list[Record]:
 
 
 def _figure_records(schema: Schema, table: FigureTable) -> list[Record]:
-    """What each split is, and its figures."""
+    """The records of `_split_records`, with each split's figures added."""
     splits = table.splits
     by_key: dict[str, list[Any]] = {
         key: _without_noise(values.tolist()) for key, values in table.figures.items()
@@ -339,7 +344,7 @@ def columns_report(dataset: TableDataset) -> Record:
 
 def grow_report(model: ModelState, scores: dict[str, Score]) -> Record:
     """A grown tree's size, its first split, its scores and any steps of cost-complexity pruning."""
-    root = model.root.split
+    root_split = model.root.split
     holdout = None
     if "holdout" in scores:
         holdout = _score_record(scores["holdout"]) | {"chose_pruning": model.schema.holdout_seen}
@@ -348,7 +353,7 @@ def grow_report(model: ModelState, scores: dict[str, Score]) -> Record:
         "nodes": model.nodes,
         "leaves": model.leaves,
         "depth": model.depth,
-        "root": _split_record(model.schema, root) if root else None,
+        "root": _split_record(model.schema, root_split) if root_split else None,
         "train": _score_record(scores["training"]) if "training" in scores else None,
         "holdout": holdout,
         "pruning": _pruning_records(plan) if isinstance(plan, CostComplexityPlan) else None,

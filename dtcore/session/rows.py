@@ -1,4 +1,4 @@
-"""Looking things up in a model: the rows at a node, their cells, a node, a typed row's prediction.
+"""Look-ups in a model: a node's rows and their cells, a node by name, a typed row's prediction.
 
 The answers are ready to be shown, so that no screen reads the table's arrays.
 """
@@ -27,7 +27,7 @@ from dtcore.table import (
 from dtcore.tree import Path, is_missing, predictions
 
 _ROWS_COMPARED = 2000
-"""The rows from which it is told whether a column has a different value in each."""
+"""The size of the sample that shows whether a column has a different value in each row."""
 _PLAIN_NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?")
 _MOST_UNGROUPED_DIGITS = 4
 
@@ -39,7 +39,7 @@ class ListedRows:
     rows: Array
     """Their positions in the table."""
     share: Array
-    """How much of each arrives, which is less than 1 where missing values share a row out."""
+    """How much of each row reaches the node. It is less than 1 for a row that is shared out."""
     in_holdout: Array
     """Whether each is in the holdout."""
     identifier: int | None
@@ -82,9 +82,9 @@ def actual_and_predicted(model: ModelState, rows: Array) -> tuple[Array, Array]:
 
 
 def identifier_column(dataset: MemoryDataset) -> int | None:
-    """The first identifier in which nearly every row has a value of its own.
+    """The left-out column that best names the rows, or None. Nearly all its values must differ.
 
-    A code is better than a count of the rows, and that is better than words.
+    A code such as A-1043 is preferred to a row number, and a row number to text with spaces.
     """
     table = dataset.table
     distinct_rows = table.without_repeats(dataset.train)
@@ -102,9 +102,9 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
         )
 
     def drawbacks(column: int) -> tuple[bool, bool]:
-        is_words = any(" " in cell for cell in table.columns[column].samples())
-        is_count = counts_rows(table.whole.columns[column], slice(None))
-        return is_words, is_count
+        has_spaces = any(" " in cell for cell in table.columns[column].samples())
+        is_row_number = counts_rows(table.whole.columns[column], slice(None))
+        return has_spaces, is_row_number
 
     return min(filter(names_rows, sorted(dataset.left_out)), key=drawbacks, default=None)
 
@@ -118,7 +118,7 @@ def column_cells(model: ModelState, column: int, rows: Array | Sequence[int]) ->
 def aligned_cells(model: ModelState, column: int, rows: Array) -> list[str]:
     """As `column_cells`, but numbers have equally many decimals.
 
-    Long numbers also get separators of thousands, if they are a feature's and so are no codes.
+    A feature's long numbers also get separators of thousands. Other columns may hold codes.
     """
     dataset = model.data.local_rows
     cells = column_cells(model, column, rows)
@@ -144,7 +144,7 @@ def aligned_cells(model: ModelState, column: int, rows: Array) -> list[str]:
 
 
 def find_node(model: ModelState, wanted: str, after: Path) -> tuple[Path, int, int]:
-    """Find the next node whose condition names a column or a category, going round at the end.
+    """Find the next node whose condition names a column or a category, wrapping round at the end.
 
     Return its path, its place among all such nodes, counted from 1, and how many there are.
     """
@@ -171,25 +171,25 @@ def _branches_naming(model: ModelState, wanted: str) -> Array:
 
 
 def _categories_like(model: ModelState, wanted: str) -> dict[int, list[int]]:
-    """By column, the codes of the categories that hold some text.
+    """By column, the codes of the categories whose names contain the wanted text.
 
-    If any is that very text, only those count, so that `male` does not find `female`.
+    If any name equals the text, only such names count, so that `male` does not find `female`.
     """
     equal: dict[int, list[int]] = {}
-    holding: dict[int, list[int]] = {}
+    containing: dict[int, list[int]] = {}
     for column in model.columns_used:
         for code, category in enumerate(model.schema.fields[column].categories):
             if wanted == category.casefold():
                 equal.setdefault(column, []).append(code)
             elif wanted in category.casefold():
-                holding.setdefault(column, []).append(code)
-    return equal or holding
+                containing.setdefault(column, []).append(code)
+    return equal or containing
 
 
 def explain_typed_row(model: ModelState, typed: Mapping[int, str]) -> Why:
     """The prediction for a row of typed cells, by column. A blank is a missing value."""
     row: dict[int, float] = {}
-    written = {}  # the cells that a category's code does not tell
+    written = {}  # unseen categories, and blanks that are read as a category
     for column in model.columns_used:
         field = model.schema.fields[column]
         cell = typed.get(column, "").strip()

@@ -48,7 +48,7 @@ _WITH_THOUSANDS = re.compile(r"\D?\d{1,3}(,\d{3})+(\.\d+)?")
 
 
 def typed_cuts(typed: str, field: Field) -> tuple[float, ...]:
-    """Read the threshold that a user typed for a column, or several for bands."""
+    """Read the thresholds that a user typed for a column. Several of them cut it into bands."""
     if field.kind == "date":
         pieces = _BETWEEN_DATES.split(typed)
     else:
@@ -60,7 +60,7 @@ def typed_cuts(typed: str, field: Field) -> tuple[float, ...]:
 
 
 def _typed_numbers(typed: str, decimal_comma: bool) -> list[str]:
-    """Spaces and semicolons part numbers. A bare comma does where it can mean nothing else."""
+    """Split text into numbers at spaces, at semicolons, and at commas that are unambiguous."""
     words = [word for word in _BETWEEN_NUMBERS.split(typed) if word]
     if len(words) == 1 and _WITH_THOUSANDS.fullmatch(typed):
         as_one = typed.replace(",", "." if decimal_comma else "")
@@ -81,7 +81,10 @@ def _typed_numbers(typed: str, decimal_comma: bool) -> list[str]:
 
 
 def _is_list_of_numbers(word: str) -> bool:
-    """Whether commas part numbers. One before three digits does only if the numbers rise."""
+    """Whether the commas in a word separate numbers, as in 10,20,30.
+
+    A comma before three digits may mark thousands, so then the numbers must also rise.
+    """
     if not re.search(r",\d{3}", word):
         return True
     values = [parse_number(part, "point") for part in word.split(",")]
@@ -109,14 +112,14 @@ def hand_made_split(
         _check_divides_rows(ranking, split)
     if missing_branch is not None:
         return split.with_missing_in(min(missing_branch, branches))
-    return _with_usual_way_for_missing(ranking, split)
+    return _with_missing_routed(ranking, split)
 
 
 def _check_divides_rows(ranking: Ranking, split: Split) -> None:
     """Refuse thresholds that leave all of the node's rows in one branch."""
     if not ranking.stats[ROWS]:
         return
-    if ranking.batch.is_on_grid(split.column):  # its least and greatest values are not known
+    if ranking.batch.is_on_grid(split.column):  # a database has only counted it in bins
         branches, _ = ranking.batch.branch_stats(_for_counting(split))
         if np.count_nonzero(branches[:, ROWS]) == 1:
             raise DtreeError("That divides no rows: all that are here lie on one side of it.")
@@ -130,14 +133,14 @@ def _check_divides_rows(ranking: Ranking, split: Split) -> None:
         )
 
 
-def _with_usual_way_for_missing(ranking: Ranking, split: Split) -> Split:
-    """The split, with its missing rows sent as they would be in growing."""
+def _with_missing_routed(ranking: Ranking, split: Split) -> Split:
+    """The split, with its missing rows sent where growing would send them."""
     dataset = ranking.dataset
     splits = _for_counting(split)
     branches, missing = ranking.batch.branch_stats(splits)
     if dataset.algorithm.missing is Missing.LEARN and missing[0, ROWS]:
         ways = [split.with_missing_in(branch) for branch in range(split.known_branches)]
-        return max(reversed(ways), key=lambda way: ranking.measure(way).drop)  # the last of a tie
+        return max(reversed(ways), key=lambda way: ranking.measure(way).drop)  # on a tie, the last
     (routed,) = dataset.constraints.with_missing_routed(
         splits, dataset.target.weight_in_data(branches)
     ).present()
@@ -145,7 +148,7 @@ def _with_usual_way_for_missing(ranking: Ranking, split: Split) -> Split:
 
 
 def _for_counting(split: Split) -> Splits:
-    """A split that has no way for missing rows yet, with a stand-in for one."""
+    """The split with placeholder shares for its missing rows, which counting its branches needs."""
     even_shares = (1 / split.known_branches,) * split.known_branches
     return Splits.of([split._replace(missing=even_shares)])
 
@@ -156,25 +159,32 @@ def _known_values(histogram: Histogram) -> Array:
 
 # Rounding a split's thresholds
 
-# A round number is near a threshold if it moves no row, or if it keeps within all of these shares.
-_MOST_OF_NODE = 0.05
-_MOST_OF_BRANCH = 0.25
-_MOST_OF_VALUE = 0.1
+# A round number is *near* a threshold if it moves no row to the other branch. It is also near if
+# it moves at most these shares of the node's rows and of the smaller branch's, and changes little.
+_MOST_MOVED_OF_NODE = 0.05
+_MOST_MOVED_OF_BRANCH = 0.25
+_MOST_RELATIVE_CHANGE = 0.1
 
 _Rung = tuple[float, float]
-"""The round numbers below and above a value. A *ladder* is a list of these, the roundest first."""
+"""The multiples of one step below and above a value, such as (30, 40) for 37 and a step of 10.
+
+A *ladder* is a list of rungs with ever finer steps, so the roundest numbers come first.
+"""
 
 
 def rounded_split(ranking: Ranking, split: Split) -> Split:
-    """Move each threshold to the roundest number near it or, if none moves, to a rounder one."""
+    """Move each threshold to the roundest number near it.
+
+    If that moves no threshold, each goes to the next rounder number, however far away that is.
+    """
     field = ranking.dataset.fields[split.column]
     if not split.cuts:
         raise DtreeError(f"This split of {field.name} has no threshold to round.")
     histogram = ranking.batch.histogram(split.column)
-    for rounded in (_Threshold.roundest_nearby, _Threshold.next_rounder):
+    for rounding in (_Threshold.roundest_nearby, _Threshold.next_rounder):
         cuts = list(split.cuts)
         for index in range(len(cuts)):
-            cuts[index] = rounded(_Threshold(field, histogram, cuts, index))
+            cuts[index] = rounding(_Threshold(field, histogram, cuts, index))
         if tuple(cuts) != split.cuts:
             missing_branch = split.missing_branch if split.placed else None
             return hand_made_split(ranking, split.column, cuts, missing_branch=missing_branch)
@@ -190,7 +200,8 @@ class _Threshold:
         self._values = _known_values(histogram)
         self._cut = cuts[index]
         self._ladder = list(_ladder(field, self._cut, self._values))
-        # In sorted order, the lower branch runs from `start` to `middle`, the upper to `end`.
+        # Positions among the sorted rows. The branch below the threshold runs from `_start` to
+        # `_middle`, and the branch above it from there to `_end`.
         self._start = self._rows_up_to(cuts[index - 1]) if index > 0 else 0.0
         self._middle = self._rows_up_to(self._cut)
         self._end = self._rows_up_to(cuts[index + 1] if index + 1 < len(cuts) else math.inf)
@@ -204,7 +215,7 @@ class _Threshold:
         return self._cut
 
     def next_rounder(self) -> float:
-        """The least round number that is rounder at all, or the threshold if there is none."""
+        """The rounder number on the finest rung that has one, or else the threshold itself."""
         for rung in reversed(self._ladder):
             for value in self._usable(rung):
                 if value != self._cut:
@@ -221,14 +232,17 @@ class _Threshold:
         if not moved:
             return True
         smaller_branch = min(self._middle - self._start, self._end - self._middle)
-        most = min(_MOST_OF_NODE * (self._end - self._start), _MOST_OF_BRANCH * smaller_branch)
-        is_close = abs(value - self._cut) <= _MOST_OF_VALUE * abs(self._cut)
+        most = min(
+            _MOST_MOVED_OF_NODE * (self._end - self._start), _MOST_MOVED_OF_BRANCH * smaller_branch
+        )
+        is_close = abs(value - self._cut) <= _MOST_RELATIVE_CHANGE * abs(self._cut)
         return moved <= most and (is_close or self._field.kind == "date")
 
     def _best_of_same_length(self, value: float, level: int) -> float:
-        """A fraction that is a half gives way to one as short that moves no row.
+        """Prefer a decimal that moves no row to an equally short half that does: 1.4 to 1.5.
 
-        Every other rung has halves, but 1.5 is no rounder than 1.4, which is on the next rung.
+        The rungs' steps alternate, as in 1, 0.5, 0.1, so the odd levels have the halves, and the
+        next level has the other decimals of the same length.
         """
         is_half = level % 2 == 1 and value % 1 != 0
         if is_half and self._rows_moved(value) and level + 1 < len(self._ladder):
@@ -271,13 +285,13 @@ def multiples_around(value: float, largest: float) -> Iterator[_Rung]:
 
 
 def _period_ends_around(moment: float, whole_days: bool) -> Iterator[_Rung]:
-    """The ends of the years, quarters, months and days on each side of a moment."""
-    # Among whole days, ≤ must take in a period's last day, and not the next one's first.
-    last_day = DAY if whole_days else 0
+    """A rung of period ends around a moment for each of years, quarters, months and days."""
+    # For dates without times, a year ends with `≤ 31 December`, and not with `≤ 1 January`.
+    day_before = DAY if whole_days else 0
     for unit in ("Y", "3M", "M", "D"):
-        period = np.datetime64(int(moment + last_day), "us").astype(f"M8[{unit}]")
+        period = np.datetime64(int(moment + day_before), "us").astype(f"M8[{unit}]")
         starts = period + np.array([0, 1], f"m8[{unit}]")
-        low, high = (starts.astype("M8[us]").astype(float) - last_day).tolist()
+        low, high = (starts.astype("M8[us]").astype(float) - day_before).tolist()
         yield low, (low if low == moment else high)
 
 
@@ -298,11 +312,11 @@ class SplitPrice:
 
     rival: Candidate
     lost: float
-    """How much less impurity it removes. It is negative if the split is the better."""
+    """The rival's drop less this split's. It is negative if this split is the better."""
     moved: float
-    """The rows that go another way."""
+    """How many rows take another branch than under the rival."""
     part: str
-    """What the rows that are scored are called. They are the holdout, if there is one."""
+    """The name of the rows that are scored: the holdout or, if there is none, the training rows."""
     rival_score: Score
     """The whole tree's score if the node has the rival."""
     score: Score
@@ -370,18 +384,19 @@ def _usual_rivals(ranking: Ranking, column: int) -> list[Candidate]:
 
 
 def _rows_moved(ranking: Ranking, old: Split, new: Split) -> float:
-    """Count the rows whose new branch is not the one that takes over from their old branch."""
+    """Count the rows that change branch, once each new branch is matched with an old one."""
     rows = shared_rows(ranking.batch, old, new)
     for new_branch, old_branch in match_branches(ranking.batch, old, new).items():
         rows[new_branch, old_branch] = 0
     return float(rows.sum())
 
 
-# The trial of the candidate under the cursor, which must keep up with the keys
+# A *trial* shows the tree as if the candidate under the cursor were applied. It is made again at
+# every key, so it must be quick.
 
 
 def trial_tree(model: ModelState, path: Path, candidate: Candidate) -> Node:
-    """The tree with a leaf split, to be drawn. It reads no rows, so there is no holdout below."""
+    """The tree with a candidate applied at a leaf, to draw. The new leaves have no holdout."""
     leaf = model.root.at(path)
     branches = candidate.branches
     if candidate.shared_out[ROWS]:
@@ -395,9 +410,10 @@ def trial_tree(model: ModelState, path: Path, candidate: Candidate) -> Node:
 
 
 def trial_needs_rows(model: ModelState) -> bool:
-    """Whether the leaves' statistics cannot tell a trial's score.
+    """Whether a trial must be scored from the rows, because the leaves' statistics will not do.
 
-    An imported tree's may not be those of its data, and a row that is shared out mixes leaves.
+    An imported tree's statistics may not be those of its data, and a row that is shared out is
+    predicted by several leaves together.
     """
     schema = model.schema
     is_fractional = schema.algorithm.missing is Missing.FRACTIONAL
@@ -406,7 +422,7 @@ def trial_needs_rows(model: ModelState) -> bool:
 
 
 def trial_score_from_rows(model: ModelState, path: Path, candidate: Candidate) -> Score:
-    """The tree's training score with a leaf split, from a pass over the rows."""
+    """The tree's training score with a candidate applied at a leaf, from a pass over the rows."""
     model = model.with_figures_from_data()
     root = with_split(model.data, model.root, path, candidate.split, by_hand=False)
     return dataset_score(model.data, root, "training")
@@ -415,9 +431,10 @@ def trial_score_from_rows(model: ModelState, path: Path, candidate: Candidate) -
 def trial_score_from_stats(
     model: ModelState, path: Path, candidate: Candidate, present: Score
 ) -> Score:
-    """The same score at once, from the present one: the leaf goes out, and its branches come in.
+    """The score of `trial_score_from_rows`, without reading rows.
 
-    It is right unless `trial_needs_rows`. Of a regression's figures it has only R².
+    The leaf's statistics are taken out of the `present` score, and its branches' are put in. The
+    result is right unless `trial_needs_rows`. In a regression it has only R².
     """
     leaf, branches = model.root.at(path).stats, candidate.branches
     if isinstance(present, ClassScore):
