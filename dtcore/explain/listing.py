@@ -204,7 +204,7 @@ class CandidateTable:
 
     @lazy
     def _listed_in_full(self) -> dict[RankedColumn, list[Candidate]]:
-        """The columns that are listed in full, with their candidates. Those with fewest get room."""
+        """All candidates of the columns that have the fewest, for as many columns as fit."""
         if self._only_best:
             return {}
         candidates_of = {
