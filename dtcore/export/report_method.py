@@ -132,8 +132,7 @@ def _ordered_columns(schema: Schema, root: Node) -> list[str]:
             lines.append(filled("{}: {}", isolated(field.name), name_list(field.categories, " < ")))
         elif field.ordered:
             unused.append(column)
-    lines += _column_list("Not split on", schema, unused)
-    return _shortened(lines, len(lines), "column")
+    return [*_shortened(lines, len(lines), "column"), *_column_list("Not split on", schema, unused)]
 
 
 def _algorithm(schema: Schema, root: Node) -> Iterator[str]:

@@ -340,6 +340,21 @@ def test_the_filter_the_frequency_and_the_orders_are_named():
     assert method["Ordered columns"] == ["plan: a < b < c"]
 
 
+def test_many_ordered_columns_are_all_accounted_for():
+    # Each of 21 columns singles out one of 22 rows, so all are needed. Ten more repeat the first.
+    flags = {f"used{at}": ["ab"[row == at] for row in range(22)] for at in range(21)}
+    copies = {f"copy{at}": flags["used0"] for at in range(10)}
+    grown = state(dtcore.grow(pd.DataFrame({**flags, **copies, "y": [*range(22)]}), "y"))
+    *features, target = grown.schema.fields
+    fields = (*(replace(field, ordered=True) for field in features), target)
+    method = page(replace(grown, schema=replace(grown.schema, fields=fields))).method
+    assert method["Ordered columns"][19:] == [
+        "used19: a < b",
+        "and 1 more column",
+        f"Not split on: {', '.join(copies)}",
+    ]
+
+
 def test_a_large_tree_lists_its_named_and_largest_segments():
     frame = random_table(5, rows=4000)
     model = dtcore.grow(frame)
