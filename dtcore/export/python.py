@@ -23,34 +23,35 @@ from datetime import datetime, timedelta, timezone
 {query}# The classes, or None for a tree that predicts a number.
 CLASSES = {classes}
 
-# The names of the leaves that have one, by their numbers.
+# The name of each named leaf, by the leaf's number.
 NAMES = {{{names}}}
 
-# How each column is read. For categories: what a cell is compared without, and each spelling's
-# category. For numbers and dates: what a cell must be, and the words and values that mean missing.
+# How each column's cells are read. A category is trimmed, may lose its case and its trailing zeros,
+# and is then looked up in "categories". A number or a date counts as missing if it is listed in
+# its column's "missing" or in MISSING_WORDS.
 COLUMNS = {{
 {columns}}}
 MISSING_WORDS = {missing_words}
 
-# A leaf has its number, and as values its class rates or its mean. Where class weights, costs or a
-# cut-off steer the label, it also has each class's vote.
-# A split is (column, test, children, each child's share of a missing value). The test is
-# thresholds, with a value equal to one going below it, or each category's branch. Dates are
-# microseconds since 1970.
+# A leaf is a dict. Its "values" are the classes' probabilities, or the predicted number. If class
+# weights, costs or a cut-off decide the class, it also has "votes", and the largest vote wins.
+# A split is (column, test, children's indices, each child's share of a row that lacks the value).
+# The test is a dict from category to branch, or a tuple of thresholds. A value that equals a
+# threshold takes the lower branch. Dates are microseconds since 1970.
 NODES = [
 {nodes}]
 
 
 def _cell(row, column):
-    """The row's value, found whatever the name's case and spaces. None if it is missing."""
-    names = [column] if column in row else [n for n in row.keys() if _loose(n) == _loose(column)]
+    """The row's value in a column, or None if missing. Names may differ in case and spaces."""
+    names = [column] if column in row else [n for n in row.keys() if _folded(n) == _folded(column)]
     if len(names) != 1:
         raise KeyError(column)
     value = row[names[0]]
     return None if type(value).__name__ == "NAType" or value != value else value
 
 
-def _loose(name):
+def _folded(name):
     return " ".join(str(name).split()).casefold()
 
 
@@ -59,10 +60,11 @@ def _branch(row, column, test):
     value, reading = _cell(row, column), COLUMNS[column]
     spelled = "" if value is None else str(value)
     if reading["kind"] == "category":
-        key = spelled.strip(reading["blanks"])
-        key = key.rstrip("0").rstrip(".") if reading["zeros"] and "." in key else key
-        category = reading["categories"].get(key.casefold() if reading["case"] else key)
-        if category is None and reading["cast"] and not isinstance(value, (str, type(None))):
+        key = spelled.strip(reading["trims"])
+        if reading["ignores_trailing_zeros"] and "." in key:
+            key = key.rstrip("0").rstrip(".")
+        category = reading["categories"].get(key.casefold() if reading["ignores_case"] else key)
+        if category is None and reading["needs_text"] and not isinstance(value, (str, type(None))):
             raise ValueError(f"{{column}} is {{value!r}}, and must be cast to text by the database")
         return test.get(category)
     spelled = spelled.strip()
@@ -72,35 +74,37 @@ def _branch(row, column, test):
         raise ValueError(f"{{column}} had decimal commas, so {{value!r}} must be given as a number")
     try:
         if reading["kind"] == "date":
-            number = _microseconds(spelled, reading["day"])
+            number = _microseconds(spelled, reading["day_prefix"])
         else:
             number = _number(value, reading)
     except ValueError:
-        raise ValueError(f"{{column}} is {{value!r}}, and must be a {{reading['needs']}}") from None
+        raise ValueError(f"{{column}} is {{value!r}}, and must be a {{reading['type']}}") from None
     return None if number in reading["missing"] else bisect_left(test, number)
 
 
-def _microseconds(spelled, day):
-    """A time of day counts as a moment of one fixed day."""
-    moment = datetime.fromisoformat(day + spelled)
+def _microseconds(spelled, day_prefix):
+    """An ISO date as microseconds since 1970. The prefix puts a time of day on one fixed day."""
+    moment = datetime.fromisoformat(day_prefix + spelled)
     epoch = datetime(1970, 1, 1, tzinfo=timezone.utc if moment.tzinfo else None)
     return float((moment - epoch) // timedelta(microseconds=1))
 
 
 def _number(value, reading):
-    """A 32-bit 1.7 is really a little more, and counts as 1.7."""
+    """A value as a float. A duration is in seconds, and a 32-bit 1.70000005 counts as 1.7."""
     if isinstance(value, timedelta):
         return value.total_seconds()
     number = float(value)
     written = float(f"{{number:.7g}}")
     is_32_bit = type(value).__name__ == "float32" or reading["is_32_bit"]
     if is_32_bit and abs(number) < 1e7 and array("f", [written])[0] == number:
-        return min(written, number) if reading["as_held"] else written
+        # A tree that was grown on unrounded values may have a threshold at either number. The
+        # smaller one takes the lower branch in both cases.
+        return min(written, number) if reading["grown_unrounded"] else written
     return number
 
 
 def _leaves(row):
-    """The leaves that the row is shared out between, each with its share."""
+    """The leaves that the row reaches, with its share in each. Missing values may divide it."""
     waiting = [(0, 1.0)]
     while waiting:
         index, share = waiting.pop()
@@ -115,16 +119,17 @@ def _leaves(row):
             waiting.append((children[branch], share))
 
 
-def _average(row, figures):
-    total = [0.0] * len(CLASSES or [None])
-    for end, share in _leaves(row):
-        total = [so_far + share * part for so_far, part in zip(total, figures(end))]
+def _average(row, figures_of):
+    """The figures of the row's leaves, averaged by the row's share in each."""
+    total = [0.0] * (len(CLASSES) if CLASSES else 1)
+    for node, share in _leaves(row):
+        total = [so_far + share * part for so_far, part in zip(total, figures_of(node))]
     return total
 
 
 def leaf(row):
-    """The number of the row's leaf. A row that is shared out gets the first that has most of it."""
-    return min((-round(share * 1e9), end["leaf"]) for end, share in _leaves(row))[1]
+    """The number of the leaf with the largest share of the row. A tie goes to the lower number."""
+    return min((-round(share * 1e9), node["leaf"]) for node, share in _leaves(row))[1]
 
 
 def segment(row):
@@ -134,12 +139,12 @@ def segment(row):
 
 def values(row):
     """The probabilities of CLASSES, or a list of the one number predicted."""
-    return _average(row, lambda end: end["values"])
+    return _average(row, lambda node: node["values"])
 
 
 def predict(row):
     """The row's class, or its number. A tied vote goes to the first class."""
-    total = _average(row, lambda end: end.get("votes", end["values"]))
+    total = _average(row, lambda node: node.get("votes", node["values"]))
     if CLASSES is None:
         return total[0]
     return next(label for label, share in zip(CLASSES, total) if share >= max(total) - {tolerance})
@@ -215,20 +220,21 @@ def _reading(field: Field) -> dict[str, Any]:
     if field.kind == "category":
         return {
             "kind": field.kind,
-            "blanks": field.blanks,
-            "zeros": field.ignores_zeros,
-            "case": field.ignores_case,
-            "cast": field.stored.type in ("other", "bytes"),  # a driver's objects print otherwise
+            "trims": field.blanks,
+            "ignores_trailing_zeros": field.ignores_zeros,
+            "ignores_case": field.ignores_case,
+            # The database cast these types to text, which Python's str() may not reproduce.
+            "needs_text": field.stored.type in ("other", "bytes"),
             "categories": {key: field.categories[code] for key, code in field.code_by_key.items()},
         }
     cell_format = field.cell_format
     missing = [*map(str.strip, cell_format.missing_words), *field.missing_sentinels]
-    reading = {"kind": field.kind, "needs": needed_type(field), "missing": missing}
+    reading = {"kind": field.kind, "type": needed_type(field), "missing": missing}
     if field.kind == "date":
         day = f"{text.CLOCK_DAY} " if cell_format.clock else ""
-        return reading | {"decimal": None, "day": day}
+        return reading | {"decimal": None, "day_prefix": day}
     return reading | {
         "decimal": cell_format.decimal,
         "is_32_bit": field.stored.type == "float32",
-        "as_held": cell_format.as_held,
+        "grown_unrounded": cell_format.as_held,
     }
