@@ -30,7 +30,7 @@ _RESERVED = frozenset(
 )
 """The words that cannot be a column's name, without quotes, in SQLite, DuckDB or PostgreSQL."""
 _MOST_ARGUMENTS = 100
-"""A number of arguments that every GREATEST takes."""
+"""Every database's GREATEST accepts at least this many arguments."""
 _NEXT_LINE = "\n      "
 
 
@@ -38,35 +38,34 @@ _NEXT_LINE = "\n      "
 class Dialect:
     """One database's way of writing SQL.
 
-    Most of its parts are templates for `str.format`. Outside the three standard databases, SQLGlot
-    quotes the names and the text.
+    Most fields are templates for `str.format`. Unless the dialect `is_standard`, SQLGlot quotes
+    the names and the text.
     """
 
     title: str
     sqlglot_name: str
     is_standard: bool = False
     """Whether it is SQLite, DuckDB or PostgreSQL. Those quote alike, and nest any subquery."""
-    qualifies: bool = False
-    """Whether a name in quotes needs its table. SQLite reads one that it cannot find as text."""
+    qualifies_quoted_names: bool = False
+    """Whether a quoted column's name needs its table. SQLite takes an unknown name for text."""
     star: str = "*"
     """All columns of the table {}, in a select list that has others too."""
-    truths: tuple[str, str] = ("FALSE", "TRUE")
-    moment: str = "'{}'"
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    timestamp: str = "'{}'"
     time: str = "'{}'"
-    utc: str = ""
-    """What marks a moment as being in UTC."""
+    utc_suffix: str = ""
     double: str = "DOUBLE PRECISION"
     text: str = "TEXT"
     as_date: str = "CAST({} AS DATE)"
     date_parser: str = "to_timestamp"
-    """These two are only named in a message, as the way to convert dates that are held as text."""
+    """`as_date` and `date_parser` appear only in a message that suggests how to convert text."""
     character: str = "CHR({code})"
     """One character, by its {code} point, its UTF-8 bytes in {hex}, or as a {json} string."""
-    joined: str = "{} || {}"
-    national: str = ""
-    """The prefix of text that is not ASCII."""
-    exact: str = "{}"
-    """Text that equals only the very same text, whatever its column's collation."""
+    concatenation: str = "{} || {}"
+    unicode_prefix: str = ""
+    """The prefix of a literal that is not all ASCII."""
+    exact_text: str = "{}"
+    """Makes the text {} compare character for character, whatever its column's collation."""
     ignores_accents: bool = False
     """Whether its usual collations take é for e, and some other characters for one another."""
     remainder: str = "CAST({} AS BIGINT) % {}"
@@ -93,8 +92,8 @@ class Dialect:
 
         return str(self._generator.sql(exp.to_identifier(name, quoted=True)))
 
-    def folded(self, name: str) -> str:
-        """What a table's name that is not in quotes stands for."""
+    def unquoted_table_name(self, name: str) -> str:
+        """A table's name in the letter case that the database gives to names without quotes."""
         if self.is_standard:
             return name.lower()
         from sqlglot import exp
@@ -104,17 +103,18 @@ class Dialect:
         return str(self._generator.dialect.normalize_identifier(identifier).name)
 
     def literal(self, words: str) -> str:
-        """Text, with any invisible character written as its code."""
-        string_literal(words)  # which refuses what SQL cannot hold
+        """Text as an SQL literal, with any invisible character written as its code."""
+        string_literal(words)  # called only to refuse text that SQL cannot hold
         pieces: list[str] = []
         for is_visible, run in groupby(words, str.isprintable):
             if is_visible:
                 pieces += map(self._quoted, self._without_variables("".join(run)))
             else:
                 pieces += map(self._character, run)
-        return reduce(self.joined.format, pieces) if pieces else "''"
+        return reduce(self.concatenation.format, pieces) if pieces else "''"
 
     def _without_variables(self, words: str) -> list[str]:
+        """The text, cut between each $ and { so that no piece holds a variable."""
         return re.split(r"(?<=\$)(?=\{)", words) if self.has_variables else [words]
 
     def _quoted(self, words: str) -> str:
@@ -123,14 +123,17 @@ class Dialect:
         from sqlglot import exp
 
         quoted = str(self._generator.sql(exp.Literal.string(words)))
-        return quoted if words.isascii() else self.national + quoted
+        return quoted if words.isascii() else self.unicode_prefix + quoted
 
     def _character(self, character: str) -> str:
         in_utf8 = character.encode(errors="replace").hex()
         return self.character.format(code=ord(character), hex=in_utf8, json=json.dumps(character))
 
-    def of_largest(self, shares: Sequence[str], results: Sequence[str]) -> str:
-        """The result for the first of some shares that is the largest, to nine places."""
+    def result_with_largest_share(self, shares: Sequence[str], results: Sequence[str]) -> str:
+        """SQL that picks the result whose share is the largest. Both lists hold SQL expressions.
+
+        Shares are compared to nine decimal places, and a tie goes to the first.
+        """
         if self.is_standard:
             pairs = enumerate(zip(results, shares, strict=True), 1)
             rows = [f"({place}, {result}, {share})" for place, (result, share) in pairs]
@@ -140,8 +143,8 @@ class Dialect:
                 "SELECT result FROM dtree_shares ORDER BY ROUND(share * 1e9) DESC, place LIMIT 1)"
             )
 
-        # Elsewhere a subquery cannot read the row. So each share and its place are packed in one
-        # whole number, and the remainder of the greatest tells the place.
+        # In other databases a subquery cannot read the row. So each share and its place in the list
+        # are packed into one whole number, and the greatest number's remainder tells the place.
         count = len(shares)
         packed = [
             f"FLOOR(({share}) * 1e9 + 5e-1) * {count} + {count - place}"
@@ -166,18 +169,19 @@ def _greatest(values: Sequence[str]) -> str:
 
 
 def is_plain_name(name: str) -> bool:
+    """Whether a name needs no quotes, unless it is a keyword."""
     return bool(re.fullmatch("[a-z][a-z0-9_]*", name))
 
 
 def _standard(title: str, sqlglot_name: str, **parts: Any) -> Dialect:
-    return Dialect(title, sqlglot_name, is_standard=True, utc="+00:00", **parts)
+    return Dialect(title, sqlglot_name, is_standard=True, utc_suffix="+00:00", **parts)
 
 
-def _like_spark(title: str, sqlglot_name: str, utc: str) -> Dialect:
+def _like_spark(title: str, sqlglot_name: str, utc_suffix: str) -> Dialect:
     return Dialect(
         title,
         sqlglot_name,
-        utc=utc,
+        utc_suffix=utc_suffix,
         double="DOUBLE",
         text="STRING",
         character="DECODE(UNHEX('{hex}'), 'UTF-8')",
@@ -190,8 +194,8 @@ def _like_mysql(title: str) -> Dialect:
         title,
         "mysql",
         character="_utf8mb4 X'{hex}'",
-        joined="CONCAT({}, {})",
-        exact="CAST({} AS BINARY)",
+        concatenation="CONCAT({}, {})",
+        exact_text="CAST({} AS BINARY)",
         ignores_accents=True,
         remainder="MOD({}, {})",
     )
@@ -200,9 +204,9 @@ def _like_mysql(title: str) -> Dialect:
 PORTABLE = _standard(
     "SQLite, DuckDB or PostgreSQL",
     "duckdb",
-    qualifies=True,
+    qualifies_quoted_names=True,
     character="(JSON('[{json}]') ->> 0)",  # they have no function in common for this
-    exact="{} || ''",
+    exact_text="{} || ''",
 )
 BY_NAME = {
     "sqlite": _standard(
@@ -210,44 +214,46 @@ BY_NAME = {
         "sqlite",
         as_date="DATE({})",
         date_parser="DATETIME",
-        qualifies=True,
+        qualifies_quoted_names=True,
         character="CHAR({code})",
-        exact="{} COLLATE BINARY",
+        exact_text="{} COLLATE BINARY",
     ),
-    "duckdb": _standard("DuckDB", "duckdb", date_parser="strptime", exact='{} COLLATE "binary"'),
-    "postgres": _standard("PostgreSQL", "postgres", exact='{} COLLATE "C"'),
-    "spark": _like_spark("Spark", "spark", utc="+00:00"),
-    "databricks": _like_spark("Databricks", "databricks", utc="+00:00"),
-    "hive": _like_spark("Hive", "hive", utc=""),
+    "duckdb": _standard(
+        "DuckDB", "duckdb", date_parser="strptime", exact_text='{} COLLATE "binary"'
+    ),
+    "postgres": _standard("PostgreSQL", "postgres", exact_text='{} COLLATE "C"'),
+    "spark": _like_spark("Spark", "spark", utc_suffix="+00:00"),
+    "databricks": _like_spark("Databricks", "databricks", utc_suffix="+00:00"),
+    "hive": _like_spark("Hive", "hive", utc_suffix=""),
     "mariadb": _like_mysql("MariaDB"),
     "mysql": _like_mysql("MySQL"),
     "snowflake": Dialect("Snowflake", "snowflake"),
     "redshift": Dialect("Redshift", "redshift"),
     "bigquery": Dialect(
-        "BigQuery", "bigquery", moment="DATETIME '{}'", remainder="MOD(CAST({} AS INT64), {})"
+        "BigQuery", "bigquery", timestamp="DATETIME '{}'", remainder="MOD(CAST({} AS INT64), {})"
     ),
-    "trino": Dialect("Trino", "trino", moment="TIMESTAMP '{}'", time="TIME '{}'"),
-    "athena": Dialect("Athena", "trino", moment="TIMESTAMP '{}'", time="TIME '{}'"),
+    "trino": Dialect("Trino", "trino", timestamp="TIMESTAMP '{}'", time="TIME '{}'"),
+    "athena": Dialect("Athena", "trino", timestamp="TIMESTAMP '{}'", time="TIME '{}'"),
     "clickhouse": Dialect(
-        "ClickHouse", "clickhouse", moment="toDateTime64('{}', 6)", character="unhex('{hex}')"
+        "ClickHouse", "clickhouse", timestamp="toDateTime64('{}', 6)", character="unhex('{hex}')"
     ),
     "sqlserver": Dialect(
         "SQL Server",
         "tsql",
-        truths=("0", "1"),
-        moment="CAST('{}' AS DATETIME2)",
+        booleans=("0", "1"),
+        timestamp="CAST('{}' AS DATETIME2)",
         character="NCHAR({code})",
-        joined="{} + {}",
-        national="N",
-        exact="{} COLLATE Latin1_General_100_BIN2",
+        concatenation="{} + {}",
+        unicode_prefix="N",
+        exact_text="{} COLLATE Latin1_General_100_BIN2",
         ignores_accents=True,
     ),
     "oracle": Dialect(
         "Oracle",
         "oracle",
         star="{}.*",
-        truths=("0", "1"),
-        moment="TIMESTAMP '{}'",
+        booleans=("0", "1"),
+        timestamp="TIMESTAMP '{}'",
         character="TO_CHAR(NCHR({code}))",
         remainder="MOD({}, {})",
     ),
@@ -256,11 +262,11 @@ _OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserv
 DATABASES = {
     BY_NAME[name].title: BY_NAME[name] for name in ("duckdb", "sqlite", "postgres", "spark")
 }
-"""The databases that a tree can be grown in, by the format that its data then has."""
+"""The databases that a tree can be grown in, by the `format` in its `Origin.layout`."""
 
 
-def dialect_named(typed: str) -> Dialect:
-    name = str(typed).strip().lower()
+def dialect_named(requested: str) -> Dialect:
+    name = str(requested).strip().lower()
     name = _OTHER_NAMES.get(name, name)
     if name not in BY_NAME:
         raise unknown("dialect", name, DIALECTS)

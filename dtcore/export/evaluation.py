@@ -27,7 +27,7 @@ _TABLES = ("leaves", "nodes", "columns")
 
 
 class Evaluation(Mapping[str, Any]):
-    """A frozen tree on new rows, as `Model.evaluate` gives it.
+    """How a tree does on new rows, as `Model.evaluate` gives it.
 
     It has the keys of `dtree evaluate --json`, which are attributes too. As attributes, `leaves`,
     `nodes` and `columns` are DataFrames. Printed, it is the command's text.
@@ -111,7 +111,7 @@ def _summary(comparison: Comparison) -> dict[str, Any]:
 
 
 def _score_record(score: Score | None) -> dict[str, Any]:
-    """Every measure has its key, with None where it does not apply."""
+    """A score's figures by their keys. A measure that does not apply is None."""
     record = dict.fromkeys([*MEASURES, COST_PER_ROW, "weighted"])
     if score is not None:
         record.update(comparable_figures(score), weighted=score.weighted)
@@ -119,6 +119,7 @@ def _score_record(score: Score | None) -> dict[str, Any]:
 
 
 def _earlier_record(score: Score | None) -> dict[str, Any] | None:
+    """The size and the figures of the training or holdout score, if there is one."""
     return None if score is None else {"rows": score.rows, **_score_record(score)}
 
 

@@ -90,9 +90,9 @@ def _handout(model: ModelState, format_name: str) -> str:
 
 
 def choose_export_format(path: str | None, requested: str | None) -> str:
-    """The requested format, or else the first whose files end as the path does, or else rules.
+    """The requested format, or else the first format with the path's file ending, or else rules.
 
-    A handout that goes to an HTML file becomes its page to print.
+    If the path is an HTML file, `solution` becomes `solution-html`, and `exercise` likewise.
     """
     ending = Path(path or "").suffix.lower()
     fitting = [name for name, endings in FORMATS.items() if ending in endings]

@@ -17,7 +17,10 @@ from dtcore.tree import Node, Schema, rule_in_words, rules_of_leaves
 _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠].*\w)", re.DOTALL)
 """The start of a cell that a spreadsheet would run."""
 _MAY_BE_FORMULA = re.compile(r"\0(?:[\s=＝@＋－＠]|[-+](?![0-9]+(?:\.[0-9]+)?\0))")
-"""A looser test, for cells joined by NUL. With it, signed numbers are written 4 times as fast."""
+"""A looser test of a whole column at once, whose cells are joined by NUL characters.
+
+It passes over signed numbers, which are therefore written 4 times as fast.
+"""
 
 
 def segments_frame(table: SegmentTable) -> pd.DataFrame:
@@ -51,7 +54,7 @@ def _figure_columns(part: SegmentFigures) -> dict[str, Array]:
         unknown = np.full(len(part.rows), np.nan)
         median = unknown if part.median is None else part.median
         columns.update(mean=part.rate, mean_low=low, mean_high=high, median=median)
-        if part.schema.statistic == "median":  # an imported tree may hold those in place of means
+        if part.schema.statistic == "median":  # an imported tree may hold medians in place of means
             columns.update(mean=unknown, median=part.rate)
     columns.update(
         lift=part.lift, cumulative_share=part.cumulative_share, cumulative_capture=part.capture
@@ -85,15 +88,15 @@ def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
     for _, cells in frame.items():
         texts, holds_return = _cell_texts(cells)
         columns.append(texts)
-        if holds_return:  # the writer quotes only the cells that hold a part of the line's end
+        if holds_return:  # the writer quotes a cell with \r only if \r is part of the line ending
             line_end = "\r\n"
     writer = csv.writer(stream, lineterminator=line_end)
-    writer.writerow(map(_defused, frame.columns))
+    writer.writerow(map(_escaped_formula, frame.columns))
     writer.writerows(zip(*columns, strict=True))
 
 
 def _cell_texts(cells: Cells) -> tuple[Array, bool]:
-    """Each cell's safe text, and whether one holds a carriage return. Equal cells are done once."""
+    """Each cell's text with formulas escaped, and whether any cell holds a carriage return."""
     if cells.dtype == object:  # or else 1, 1.0 and True would count as equal
         cells = cells.map(str, na_action="ignore")
     codes, distinct = pd.factorize(cells)
@@ -102,12 +105,12 @@ def _cell_texts(cells: Cells) -> tuple[Array, bool]:
     joined = "\0".join(["", *texts, ""])
     some_cell_holds_nul = joined.count("\0") > len(texts) + 1
     if some_cell_holds_nul or _MAY_BE_FORMULA.search(joined):
-        texts = [_defused(cell) for cell in texts]
+        texts = [_escaped_formula(cell) for cell in texts]
     texts.append("")  # a missing cell's code is −1
     return np.array(texts, object).take(codes), "\r" in joined
 
 
-def _defused(cell: object) -> object:
+def _escaped_formula(cell: object) -> object:
     """A cell with an apostrophe before a formula. Numbers and labels such as `-` need none."""
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not is_number(cell.strip())
     return f"'{cell}" if is_formula else cell

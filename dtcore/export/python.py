@@ -158,7 +158,7 @@ def python(schema: Schema, root: Node) -> str:
     listed_names = "".join(f"\n    {number}: {name!r}," for number, name in names.items())
     if names:
         listed_names += "\n"
-    columns = dict.fromkeys(split.column for split in root.tree.splits.present())  # as they occur
+    columns = dict.fromkeys(split.column for split in root.tree.splits.present())
     fields = [schema.fields[column] for column in columns]
     readings = {field.source_name: _reading(field) for field in fields}
     return _MODULE.format(
@@ -175,7 +175,7 @@ def python(schema: Schema, root: Node) -> str:
 def _nodes(schema: Schema, tree: Tree) -> list[object]:
     """The module's NODES: a tuple for each split, and a dict for each leaf."""
     target = schema.target
-    numbers = tree.is_leaf.cumsum().tolist()
+    leaf_numbers = tree.is_leaf.cumsum().tolist()
     values = schema.probabilities(tree.bases).tolist()
     votes = None
     if target.class_weights or target.worth is not None:
@@ -188,7 +188,7 @@ def _nodes(schema: Schema, tree: Tree) -> list[object]:
             children = tuple(tree.children(index))
             nodes.append((field.source_name, _test(split, field), children, split.missing))
         else:
-            leaf = {"leaf": numbers[index], "values": values[index]}
+            leaf = {"leaf": leaf_numbers[index], "values": values[index]}
             if votes:
                 leaf["votes"] = votes[index]
             nodes.append(leaf)
@@ -207,6 +207,7 @@ def _test(split: Split, field: Field) -> object:
 
 
 def _about_query(schema: Schema, root: Node) -> str:
+    """The module's QUERY, or nothing if the tree splits on no column that a query works out."""
     if not derived_fields(schema, [schema.fields[column] for column in root.tree.columns_used]):
         return ""
     return (

@@ -9,24 +9,25 @@ from dtcore.tree import Node, Schema, rule_in_words, rules_of_leaves
 def rules(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """A line for each leaf. A node at `max_depth` stands for all of the leaves below it."""
     target = schema.target
-    ends = list(rules_of_leaves(root, max_depth))
-    nodes = [node for _, node, _ in ends]
-    of_predicted = NodeTable.of_nodes(schema, root, nodes)
-    of_positive = NodeTable.of_nodes(schema, root, nodes, schema.positive)
+    leaf_rules = list(rules_of_leaves(root, max_depth))
+    nodes = [node for _, node, _ in leaf_rules]
+    # One table gives the rate of each node's predicted class, and the other that of the positive.
+    predicted_table = NodeTable.of_nodes(schema, root, nodes)
+    positive_table = NodeTable.of_nodes(schema, root, nodes, schema.positive)
 
     lines = []
     first_leaf = 1
-    for index, (path, node, rule) in enumerate(ends):
+    for index, (path, node, rule) in enumerate(leaf_rules):
         premise = f"IF {rule_in_words(schema, rule)} THEN" if rule else "ALWAYS"
         conclusion = f"{target.name} = {target.describe(node.basis)}"
 
-        figures = _size_and_rate(of_predicted.training, index)
-        if of_predicted.holdout is not None:
-            figures += f"; holdout: {_size_and_rate(of_predicted.holdout, index)}"
+        figures = _size_and_rate(predicted_table.training, index)
+        if predicted_table.holdout is not None:
+            figures += f"; holdout: {_size_and_rate(predicted_table.holdout, index)}"
 
         segment = _leaf_numbers(first_leaf, node.leaves, schema.segment_names.get(path))
         if schema.positive is not None and node.rows:
-            segment += f"; {_positive_rates(of_positive, index)}"
+            segment += f"; {_positive_rates(positive_table, index)}"
 
         lines.append(text.visible(f"{premise} {conclusion}  [{figures}]  [{segment}]"))
         first_leaf += node.leaves

@@ -1,8 +1,11 @@
-"""A tree's columns in an exported query: what each needs done first, and the tests on it.
+"""A tree's columns in an exported query: how each column is cleaned, and how it is tested.
 
 The query must read each cell as the tree does. `Field.stored` says how training's source held the
-column. In the tree's own database that is how the table still holds it, and `ExportedColumn` cleans
-it accordingly. Anywhere else the table must have the column in its `needed_type`.
+column. In the database that the tree was grown in (`in_its_database`), the table still holds it so,
+and `ExportedColumn` cleans it accordingly. Anywhere else the column must have its `needed_type`.
+The stored types, and the forms of text (plain, untidy, formatted), are listed in read/raw.py.
+
+A `cell` here is the SQL expression for a row's value in a column.
 """
 
 import math
@@ -30,10 +33,10 @@ from dtcore.tree import (
     truths_of,
 )
 
-COMMA = ",\0"
+BREAKABLE_COMMA = ",\0"
 """Separates the values of a long list, and marks where the finished query may break a line."""
 _WIDE_SPLIT = 32
-"""With more categories, an unseen one is made NULL once, and not told by a list each time."""
+"""In a column with more categories than this, cleaning may turn unseen categories into NULL."""
 _MOST_LISTED = 1000
 """Oracle's limit on an IN list."""
 _EXACT_DECIMAL = re.compile(r"-?[0-9.]{1,16}")
@@ -50,9 +53,10 @@ class ExportedColumn:
         self.dialect = dialect
         self.in_its_database = in_its_database
         self.type = field.stored.type
-        # A tree that shares rows out asks of each leaf whether the category is an unseen one.
+        # A tree that shares rows out tests for an unseen category at every leaf. Once unseen ones
+        # are NULL, that test is IS NULL, and not a long list of the known categories.
         is_wide = shares_out and len(field.categories) > _WIDE_SPLIT
-        self.nulls_unseen = is_wide and not field.cell_format.missing_category
+        self.makes_unseen_null = is_wide and not field.cell_format.missing_category
         self.is_boolean = _is_boolean(field)
         is_untidy = _is_untidy(field)
         self.is_trimmed = is_untidy and bool(field.blanks)
@@ -80,8 +84,8 @@ class ExportedColumn:
         if self.is_lowered:
             cell = f"LOWER({cell})"
         if self._has_look_alikes():
-            cell = self.dialect.exact.format(cell)
-        if self.nulls_unseen:
+            cell = self.dialect.exact_text.format(cell)
+        if self.makes_unseen_null:
             known = self.literals(range(len(self.field.categories)))
             return f"CASE WHEN {_one_of(cell, known)} THEN {cell} END"
         return cell
@@ -94,32 +98,32 @@ class ExportedColumn:
         return len(set(names)) < len(names)
 
     def _cleaned_value(self, cell: str) -> str:
-        """A number or a date, or NULL for a missing one."""
+        """The expression that gives the cell as a number or a date, or as NULL if it is missing."""
         field = self.field
         stored = field.stored
         is_text = self.in_its_database and stored.is_text
         if self.in_its_database and self.type == "money":
             cell = f"CAST({cell} AS NUMERIC)"
         if self.type == "boolean":
-            false, true = self.dialect.truths
+            false, true = self.dialect.booleans
             cell = f"CASE {cell} WHEN {true} THEN 1 WHEN {false} THEN 0 END"
         missing: list[str] = []
         if self.in_its_database:
             missing += map(self.dialect.literal, stored.missing)
         if not is_text:
-            missing += map(self._sentinel, field.missing_sentinels)
+            missing += map(self._sentinel_literal, field.missing_sentinels)
         for value in missing:
             cell = f"NULLIF({cell}, {value})"
         if self.in_its_database and stored.form == "formatted":
-            raise self._needs_converting(cell)
+            raise self._conversion_error(cell)
         if is_text and field.kind == "number":
             return f"CAST({cell} AS {self.dialect.double})"
         if is_text and stored.form == "untidy":
             return f"REPLACE(REPLACE({cell}, 'T', ' '), 'Z', '')"
         return cell
 
-    def _needs_converting(self, cell: str) -> DtreeError:
-        """The refusal of text that no cast reads, with a conversion that would, if we know one."""
+    def _conversion_error(self, cell: str) -> DtreeError:
+        """The error for text that no plain cast reads. It suggests a conversion if we know one."""
         field = self.field
         dialect = self.dialect
         conversion = field.stored.conversion.replace("{}", cell)
@@ -134,65 +138,66 @@ class ExportedColumn:
             f"a plain {field.noun}. Grow the tree with a --query that converts it, {how}"
         )
 
-    def _sentinel(self, value: float) -> str:
+    def _sentinel_literal(self, value: float) -> str:
         if self.field.kind == "date":
-            return self._moment(text.as_datetime(value))
+            return self._date_literal(text.as_datetime(value))
         if self.type == "float32":
             value = float(np.float32(value))
         return _number_literal(value)
 
     def literals(self, codes: Iterable[int]) -> list[str]:
-        """Some categories, in each spelling that training had."""
-        return [literal for code in codes for literal in self._literals[code]]
+        """The literals for the categories with these codes, in each spelling that training had."""
+        return [literal for code in codes for literal in self._literals_by_code[code]]
 
     @lazy
-    def _literals(self) -> list[list[str]]:
+    def _literals_by_code(self) -> list[list[str]]:
         return [self._literals_of(category) for category in self.field.categories]
 
     def _literals_of(self, category: str) -> list[str]:
         dialect = self.dialect
         if self.is_boolean and (self.type == "boolean" or not dialect.is_standard):
-            return [dialect.truths[category.lower() == "true"]]
+            return [dialect.booleans[category.lower() == "true"]]
         if self.type in ("number", "float32", "money") and _NUMBER.fullmatch(category):
             is_whole = category.lstrip("-").isdecimal()
             return [category if is_whole else _number_literal(float(category))]
         if self.type in ("timestamp", "nanoseconds", "zoned"):
-            return [self._moment(datetime.fromisoformat(category))]
+            return [self._date_literal(datetime.fromisoformat(category))]
         words = [category, *self.field.aliases.get(category, ())]
-        if self.is_boolean:  # a file's may be loaded as booleans, as text, or as 1 and 0
+        if self.is_boolean:  # a file's true and false may be loaded as booleans, text, or 1 and 0
             words.append("1" if category.lower() == "true" else "0")
         if self.type == "unknown" and self.field.ignores_case and truths_of(self.field.categories):
             words += [category.lower(), category.upper(), category.title()]
         if self.is_trimmed:
             words = [word.strip(" ") for word in words]
         if self.is_lowered:
-            words = [lowered for word in words for lowered in _lowered(word)]
+            words = [lowered for word in words for lowered in _lower_case_forms(word)]
         return [dialect.literal(word) for word in dict.fromkeys(words)]
 
     def bound(self, threshold: float, is_upper: bool) -> str:
-        """The test for the values at most a threshold, or else above it."""
+        """A comparison such as `<= 2.5` for an upper bound, or `> 2.5` for a lower bound."""
         relation = "<=" if is_upper else ">"
         if self.field.kind == "number":
             if self.type == "float32" and not self.field.cell_format.as_held:
-                return f"{relation} {_for_32_bits(threshold)}"
+                return f"{relation} {_threshold_for_32_bits(threshold)}"
             return f"{relation} {_number_literal(threshold)}"
         moment = text.as_datetime(threshold)
-        # Nanoseconds are cut off when we read them, and text may end in zeros or a zone.
+        # We cut nanoseconds off in reading, and a date held as text may end in zeros or a zone.
+        # Such a cell can exceed a threshold that it equals for us, so compare with the next moment.
         if self.type == "nanoseconds" or (self.in_its_database and self.type == "text"):
             relation = "<" if is_upper else ">="
             moment += timedelta(microseconds=1)
-        return f"{relation} {self._moment(moment)}"
+        return f"{relation} {self._date_literal(moment)}"
 
-    def _moment(self, moment: datetime) -> str:
+    def _date_literal(self, moment: datetime) -> str:
         if self.field.cell_format.clock:
             return self.dialect.time.format(moment.time().isoformat())
         in_utc = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
-        zone = self.dialect.utc if self.type in ("zoned", "unknown") else ""
-        return self.dialect.moment.format(in_utc.isoformat(" ") + zone)
+        zone = self.dialect.utc_suffix if self.type in ("zoned", "unknown") else ""
+        return self.dialect.timestamp.format(in_utc.isoformat(" ") + zone)
 
 
 class Conditions(TreeSql):
-    """The tests on the columns, each of which is known to the query by some name."""
+    """The export's tests of single columns. `names` has each field's column as SQL."""
 
     def __init__(
         self,
@@ -223,20 +228,20 @@ class Conditions(TreeSql):
         if not codes:
             return NEVER
         test = _one_of(self.names[field.name], self.columns[field.name].literals(codes))
-        return f"({test} OR {self.is_missing(field)})" if _has_null(field, codes) else test
+        return f"({test} OR {self.is_missing(field)})" if _includes_null(field, codes) else test
 
     def outside(self, field: Field, codes: Collection[int]) -> str:
         column = self.columns[field.name]
         if not codes:
             return ALWAYS
-        if column.nulls_unseen and len(codes) == len(field.categories):
+        if column.makes_unseen_null and len(codes) == len(field.categories):
             return self.is_missing(field)
         test = _one_of(self.names[field.name], column.literals(sorted(codes)), is_negated=True)
-        return test if _has_null(field, codes) else f"({test} OR {self.is_missing(field)})"
+        return test if _includes_null(field, codes) else f"({test} OR {self.is_missing(field)})"
 
 
-def _has_null(field: Field, codes: Collection[int]) -> bool:
-    """Whether one of the categories is a word such as NA, which is loaded as NULL."""
+def _includes_null(field: Field, codes: Collection[int]) -> bool:
+    """Whether the codes include a category such as NA, which a database loads as NULL."""
     return field.codes.get(field.cell_format.missing_category or "") in codes
 
 
@@ -246,7 +251,7 @@ def _one_of(cell: str, literals: Sequence[str], is_negated: bool = False) -> str
         sign = "<>" if is_negated else "="
         return f"{cell} {sign} {literals[0]}"
     relation, joint = ("NOT IN", " AND ") if is_negated else ("IN", " OR ")
-    comma = COMMA if len(literals) > FEW_CATEGORIES else ", "
+    comma = BREAKABLE_COMMA if len(literals) > FEW_CATEGORIES else ", "
     tests = [
         f"{cell} {relation} ({comma.join(literals[start : start + _MOST_LISTED])})"
         for start in range(0, len(literals), _MOST_LISTED)
@@ -255,12 +260,12 @@ def _one_of(cell: str, literals: Sequence[str], is_negated: bool = False) -> str
 
 
 def _number_literal(value: float) -> str:
-    """A number to compare with. Every database makes the right double of up to 15 digits."""
+    """A number as a literal. Up to 15 digits, every database reads a plain decimal correctly."""
     digits = text.exact(value)
     return digits if _EXACT_DECIMAL.fullmatch(digits) else float_literal(value)
 
 
-def _for_32_bits(threshold: float) -> str:
+def _threshold_for_32_bits(threshold: float) -> str:
     """The literal for a threshold on a column of 32-bit numbers.
 
     A 32-bit 1.7 is really 1.70000005, and we send it below the threshold 1.7. Some databases round
@@ -269,20 +274,23 @@ def _for_32_bits(threshold: float) -> str:
     """
     last = last_in_32_bits(threshold)
     is_exact = float(last) <= threshold and float(str(last)) == threshold
-    if is_exact or abs(threshold) > 3e38:  # beyond which 32 bits hold only infinity
+    if is_exact or abs(threshold) > 3e38:  # 32 bits hold hardly any larger number
         return _number_literal(threshold)
     step = abs(float(np.spacing(last)))
     return float_literal(float(f"{float(last) + step / 4:.9g}"))
 
 
-def _lowered(word: str) -> list[str]:
-    """What LOWER may give. SQLite lowers only A to Z, and DuckDB one letter to one letter."""
+def _lower_case_forms(word: str) -> list[str]:
+    """Each result that LOWER may give for a word.
+
+    SQLite lowers only A to Z, and DuckDB never turns one letter into two, as Python does with İ.
+    """
     by_letter = "".join(letter.lower()[0] for letter in word)
     return [word.lower(), word.encode().lower().decode(), by_letter]
 
 
 def _is_untidy(field: Field) -> bool:
-    """Whether its categories may differ from their names in case or in surrounding spaces."""
+    """Whether a column's cells may differ from its categories in case or in surrounding spaces."""
     if field.kind != "category" or _is_boolean(field) or are_decimals(field.categories):
         return False
     if field.stored.type == "unknown":  # yes and no may be loaded as booleans, which have no TRIM
@@ -291,7 +299,7 @@ def _is_untidy(field: Field) -> bool:
 
 
 def _is_boolean(field: Field) -> bool:
-    """Whether its categories are true and false, which a loader takes for booleans."""
+    """Whether a column's categories are true and false, which a database loads as booleans."""
     return field.kind == "category" and truths_of(field.categories) == ("true", "false")
 
 

@@ -33,8 +33,8 @@ class Explanation(dict[str, Any]):
         self._row_name = row_name
         super().__init__(
             _outcome(why),
-            path=[self._step(step) for step in why.steps],
-            changes=[self._change(change) for change in why.changes],
+            path=[self._step_record(step) for step in why.steps],
+            changes=[self._change_record(change) for change in why.changes],
             notes=why.notes,
         )
 
@@ -50,7 +50,7 @@ class Explanation(dict[str, Any]):
         return f'<pre style="line-height: 1.15">{escape(repr(self))}</pre>'
 
     def lines(self, width: int = _USUAL_WIDTH) -> list[str]:
-        """The text: the prediction, the steps as a table and as a diagram, and the changes."""
+        """The prediction, the path as a table and a diagram, and changes that would alter it."""
         why = self._why
         lines = [f"{self._row_name} is predicted {why.verdict}, in {why.place}.", *why.notes]
         if why.steps:
@@ -62,29 +62,29 @@ class Explanation(dict[str, Any]):
             lines.append(f"  {why.moves(change)} gives {prediction} ({why.outcome(change)})")
         return lines
 
-    def _step(self, step: PathStep) -> dict[str, Any]:
+    def _step_record(self, step: PathStep) -> dict[str, Any]:
         return {
             "column": step.field.source_name,
-            "value": self._cell(self._why, step.split.column),
+            "value": self._plain_value(self._why, step.split.column),
             "condition": step.split.condition(step.field, step.branch),
             "rows": int(step.rows) if step.rows.is_integer() else step.rows,
             "before": _plain_rates(self._why, step.before),
             "after": _plain_rates(self._why, step.after),
         }
 
-    def _change(self, change: Counterfactual) -> dict[str, Any]:
+    def _change_record(self, change: Counterfactual) -> dict[str, Any]:
         fields = self._why.schema.fields
         cells = {
-            fields[column].source_name: self._cell(change.after, column)
+            fields[column].source_name: self._plain_value(change.after, column)
             for column in change.columns
         }
         return {**_outcome(change.after), "set": cells}
 
-    def _cell(self, why: Why, column: int) -> Any:
-        if column in why.written:
+    def _plain_value(self, why: Why, column: int) -> Any:
+        if column in why.written:  # an unseen category, or a blank that is read as a category
             return why.written[column] or None
-        trained = self._training_columns[column] if self._training_columns else None
-        return as_cell(why.schema.fields[column], why.row[column], trained)
+        training_column = self._training_columns[column] if self._training_columns else None
+        return as_cell(why.schema.fields[column], why.row[column], training_column)
 
 
 def explanation(
@@ -95,21 +95,27 @@ def explanation(
     name: str,
     derived: Callable[[RowValues], RowValues] | None = None,
 ) -> Explanation:
-    """Explain one of some new rows. `derived` sends changed values through an imported pipeline."""
+    """Explain the new row at the index `row`, which the text calls `name`.
+
+    For a tree that was imported with a pipeline, `derived` runs changed values through its steps.
+    """
     values, written = values_of_row(raw, model.schema, rows, model.columns_used, row)
     why = Why(model.schema, model.root, values, written=written, derived=derived)
     training_columns = model.dataset.table.columns if model.dataset else ()
     return Explanation(why, training_columns, name)
 
 
-def as_cell(field: Field, value: float, trained: Column | None) -> Any:
-    """A value as a table holds it. Given the training column, a category has its original type."""
+def as_cell(field: Field, value: float, training_column: Column | None) -> Any:
+    """A column's encoded value as a plain number or text, or None if it is missing.
+
+    Given the training column, a category has its original type, such as bool or int.
+    """
     if field.kind == "number":
         if math.isnan(value):
             return None
         is_whole = float(value).is_integer() and abs(value) < 1e15
         return int(value) if is_whole else value
-    labels = trained.labels if trained else None
+    labels = training_column.labels if training_column else None
     if field.kind == "category" and labels and 0 <= value < len(labels):
         return labels[int(value)]
     return field.show(value) or None
