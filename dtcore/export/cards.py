@@ -1,5 +1,7 @@
 """What a picture of a tree says: the text of each node's card, and the words around the tree.
 
+A *card* is the box that stands for a node. A *label* is a class's index, which picks its colour.
+
 This is the one place where a node's figures become words. `cell_faces` sets those words in
 character cells and `pixel_faces` sets them in pixels, and neither works out a figure of its own.
 
@@ -27,13 +29,13 @@ from dtcore.tree import DEVIATION, MEAN, Classification, Node, Path, Schema, lea
 HAND_MADE_MARK = "✎"
 DISAGREES_MARK = "!"
 LISTED_IN_FULL = 4
-"""With no more classes than this, a card also counts those that it lacks."""
+"""With at most this many classes, a card lists every class, even one with a count of 0."""
 LONGEST_NAME = 120
 """The character cells that a name may take in a picture or a report."""
 _SCALE_DEVIATIONS = 1.5
-"""A mean has its full colour at least so many of the root's standard deviations from the root's."""
+"""The scale of colours spans at least this many standard deviations each side of the mean."""
 _LONG_DEVIATION = 1000
-"""From this deviation at the root, a variance has too many digits, so cards give the deviation."""
+"""If the root's standard deviation is this large, cards give it in place of the long variance."""
 
 
 class NamedFigure(NamedTuple):
@@ -55,7 +57,7 @@ class CardCount(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """What is said of one node. A figure that does not apply is blank."""
+    """The text and the colour of one node. A figure that does not apply is blank."""
 
     column: str | None
     """The name of the column that the node is split on, or None for a leaf."""
@@ -66,9 +68,9 @@ class Card:
     prediction: str
     """A class's name, or a number."""
     label: int = 0
-    """The label whose colour it has: the predicted class, or else `LOW_LABEL` or `HIGH_LABEL`."""
+    """The card's colour: the predicted class or, in a regression, `LOW_LABEL` or `HIGH_LABEL`."""
     strength: float = 0
-    """The strength of that colour, from 0 to 1: the class's lead, or the mean's distance."""
+    """From 0 to 1: how clearly the class leads, or how far the mean is from the root's."""
 
     average: NamedFigure | None = None
     """A regression's prediction after its name, such as `mean 3.2`. None for a class."""
@@ -77,10 +79,10 @@ class Card:
     shares: tuple[float, ...] = ()
     """The share of every class, including those that `counts` leaves out."""
     rated_label: int = 0
-    """The class whose rates it gives: the chosen one, else the positive one, else the predicted."""
+    """The class of `rate`: the chosen `Cards.label`, else the positive, else the predicted."""
     rate: str = ""
     lift: str = ""
-    """Such as `×1.7`. Only a chosen class has one."""
+    """Such as `×1.7`. It is blank unless a class is chosen."""
 
     holdout_rows: str = ""
     holdout_rate: str = ""
@@ -125,7 +127,7 @@ class Cards:
     ) -> None:
         """`label` is the class whose rate and lift the cards give, if one is chosen.
 
-        A regression's scale of colours stretches to take in the nodes that are `drawn`.
+        A regression's scale of colours stretches to include the means of the `drawn` nodes.
         """
         self.schema = schema
         self.root = root
@@ -170,20 +172,21 @@ class Cards:
         return notes
 
     def _leaf(self, path: Path) -> Leaf | None:
-        """The leaf at a path. There is none at a split, or below a split that is only tried."""
-        if self.root.nearest(path) != path or self.root.at(path).size > 1:
+        """The leaf at a path. It is None for a split, and for a branch of a previewed split."""
+        is_in_tree = self.root.nearest(path) == path
+        if not is_in_tree or self.root.at(path).size > 1:
             return None
         return Leaf(leaf_number(self.root, path), self.schema.segment_names.get(path, ""))
 
     def _card(self, node: Node) -> Card:
-        """The card of a node, which may also be a branch of a split that is only tried."""
+        """The card of a node. The node may be outside the tree, as a previewed branch is."""
         schema = self.schema
         rated_label = schema.positive if self.label is None else self.label
         table = NodeTable.of_nodes(schema, self.root, [node], label=rated_label)
         card = Card(
             column=schema.fields[node.split.column].name if node.split else None,
             by_hand=node.by_hand,
-            rows=_rows(node.rows),
+            rows=_rows_label(node.rows),
             impurity=self._impurity(node),
             prediction=schema.target.describe(node.basis),
         )
@@ -195,7 +198,7 @@ class Cards:
             return card
         return replace(
             card,
-            holdout_rows=_rows(table.holdout.rows.item()),
+            holdout_rows=_rows_label(table.holdout.rows.item()),
             holdout_rate=share_or_mean(schema.target, table.holdout.rate.item()),
             disagrees=card.is_leaf and table.disagrees.item(),
         )
@@ -223,7 +226,9 @@ class Cards:
         return replace(
             card,
             label=predicted,
-            strength=_lead(target, node.basis if node.rows else node.stats, predicted),
+            strength=_lead_over_runner_up(
+                target, node.basis if node.rows else node.stats, predicted
+            ),
             counts=tuple(counts),
             shares=tuple(target.rates(node.stats).tolist()),
             rated_label=table.classes.item(),
@@ -232,7 +237,7 @@ class Cards:
         )
 
     def _with_average(self, card: Card, node: Node) -> Card:
-        distance = self._distance(node)
+        distance = self._standardised_mean(node)
         label = HIGH_LABEL if distance > 0 else LOW_LABEL
         return replace(
             card,
@@ -241,23 +246,27 @@ class Cards:
             average=NamedFigure(self.schema.statistic, card.prediction),
         )
 
-    def _distance(self, node: Node) -> float:
+    def _standardised_mean(self, node: Node) -> float:
         """How far a node's mean is above the root's, in the root's standard deviations."""
         mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
-        half_difference = node.basis[MEAN] / 2 - mean / 2  # the whole one could overflow
+        half_difference = node.basis[MEAN] / 2 - mean / 2  # halved so as not to overflow
         return float(half_difference / (deviation or 1) * 2)
 
     @lazy
     def _ends_of_scale(self) -> dict[int, float]:
-        """The distances at which a regression's two colours have their full strength."""
-        distances = [-_SCALE_DEVIATIONS, _SCALE_DEVIATIONS, *map(self._distance, self._drawn)]
+        """The standardised means at which a regression's two colours have their full strength."""
+        distances = [
+            -_SCALE_DEVIATIONS,
+            _SCALE_DEVIATIONS,
+            *map(self._standardised_mean, self._drawn),
+        ]
         return {LOW_LABEL: min(distances), HIGH_LABEL: max(distances)}
 
 
-def _lead(target: Classification, stats: Array, label: int) -> float:
-    """How clearly a class is predicted: 0 where it ties with the next, and 1 at the clearest.
+def _lead_over_runner_up(target: Classification, stats: Array, label: int) -> float:
+    """How clearly a class is predicted: 0 for a tie with the runner-up, and 1 for the widest lead.
 
-    Under costs or a cut-off the tie is not at equal shares, so the shares alone would mislead.
+    It compares the classes' votes, since under costs or a cut-off a tie is not at equal shares.
     """
     values = target.value(stats)
     if len(values) < 2:
@@ -284,7 +293,7 @@ def _weighting_notes(schema: Schema) -> list[str]:
     return notes
 
 
-def _rows(rows: float) -> str:
+def _rows_label(rows: float) -> str:
     return text.plural(rounded(rows), "row")
 
 
@@ -294,15 +303,15 @@ def rounded_count(rows: float) -> str:
 
 
 def rounded(rows: float) -> float:
-    """A count of rows that are weighted or shared out, to as many decimals as are worth room."""
+    """A fractional count of rows to one decimal, or two below 10. A tiny count is left as it is."""
     if rows < 0.01:
         return rows
     return round(rows, 2 if rows < 10 else 1)
 
 
 def shown(words: str, cells: int = LONGEST_NAME) -> str:
-    """The user's text with all of its characters visible, cut off if it is very long."""
-    if len(words) > 4 * cells:  # combining marks take no cells
+    """The user's text with control characters spelled out, and cut to so many character cells."""
+    if len(words) > 4 * cells:  # combining marks take no cells, so the length needs a limit too
         words = words[: 4 * cells] + "…"
     return text.clipped(words, cells)
 
@@ -330,9 +339,11 @@ def fold_note(layout: TreeLayout, max_depth: int | None) -> str:
 
 
 def category_note(schema: Schema, layout: TreeLayout) -> str:
-    """Where the categories go that can reach a split but are on none of its edges, if any can."""
+    """A note on where a category goes if no edge of a split names it. Blank if none is unnamed."""
     ways = {
-        _way_of_missing(spot.item.node) for spot in layout.spots if _omits_categories(schema, spot)
+        _where_missing_goes(spot.item.node)
+        for spot in layout.spots
+        if _omits_categories(schema, spot)
     }
     if not ways:
         return ""
@@ -343,7 +354,7 @@ def category_note(schema: Schema, layout: TreeLayout) -> str:
 
 
 def _omits_categories(schema: Schema, spot: Spot) -> bool:
-    """Whether a split's edges are drawn, and lack some category that can reach it."""
+    """Whether a split's edges are drawn, and omit a category that can reach the split."""
     split = spot.item.node.split
     if not (spot.children and split and split.groups) or split.known_branches == 1:
         return False
@@ -358,7 +369,7 @@ def _omits_categories(schema: Schema, spot: Spot) -> bool:
     return len(accounted_for) < len(schema.fields[split.column].categories)
 
 
-def _way_of_missing(node: Node) -> str:
+def _where_missing_goes(node: Node) -> str:
     """Where a split sends a missing value. Blank if that cannot be told from the picture."""
     assert node.split
     branch = node.split.missing_branch

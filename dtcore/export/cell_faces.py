@@ -12,6 +12,9 @@ says is a `Detail`, and `CARD_DETAILS` lists them from the largest to the smalle
 
 A face depends only on a detail's fields, so a size is added or dropped in that one table. Which
 size to use is decided in `diagram`.
+
+A card's *title* is its first line, and a boxed card's *foot* is the text on its bottom border. The
+*stem* is the line that leads down from a card to its branches, as `drawing` shows.
 """
 
 import re
@@ -39,16 +42,16 @@ from dtcore.export.palette import CLASS_SHADES, BarCell, class_symbol, stacked_b
 from dtcore.text import clipped, visible
 from dtcore.tree import Node, Path
 
-CELLS_TO_A_LEAF = 6
-"""Where width is short, what a condition may take for each leaf that is drawn below it."""
+CELLS_PER_LEAF = 6
+"""Where width is short, a condition may take this many cells for each leaf below it."""
 _SHORTEST_BAR = 5
 _SHORTEST_NAME = 4
 _MOST_NAME_LINES = 4
 _LONGEST_WORD = 20
-_ALIKE_UP_TO = 4
-"""Up to so many siblings have the same width."""
+_MOST_EQUAL_SIBLINGS = 4
+"""Siblings are given the same width if there are at most this many."""
 _COUNTS_KEPT_TOGETHER = 3
-"""Up to so many classes are all counted on one line, however wide that makes it."""
+"""With at most this many classes, all counts go on one line, however wide that makes it."""
 
 
 class Content(Enum):
@@ -56,11 +59,11 @@ class Content(Enum):
 
     ALL = auto()
     TALL = auto()
-    """A short line each for the parts of a leaf's name, the rows, and the rate or the mean."""
+    """Short lines: any leaf's name, then the rows, then the rate or the mean."""
     ONE_FIGURE = auto()
     """One line, with the rate, the counts, the mean or the rows."""
     NONE = auto()
-    """There is only the title, which takes in the rate of a chosen class."""
+    """There is only the title, which includes the rate of a chosen class."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,19 +75,20 @@ class Detail:
     is_wide: bool = False
     """Whether figures go two to a line, with room for a bar and for the word `class`."""
     gap: int = 1
+    """The least room between neighbouring cards."""
     longest_title: int = 20
     longest_condition: int = 22
     counts_width: int = 16
     wraps_at: int = 14
-    """The width of a name or a condition that is set in lines, unless the card is wider."""
+    """The width at which a name or a condition is wrapped, unless the card is wider."""
     names_mean: bool = True
     """Whether a tall card of a split has room for the word `mean`."""
     wraps_conditions: bool = False
     """Whether a condition that stands over its card may take several lines."""
     stacks_conditions: bool = False
-    """Whether the conditions of a two-way split also stand over their cards, and not between."""
-    rations_conditions: bool = False
-    """Whether a condition has only `CELLS_TO_A_LEAF` for each leaf of its split."""
+    """Whether even a two-way split has its conditions over its cards, and not between them."""
+    limits_conditions_by_leaves: bool = False
+    """Whether a condition has only `CELLS_PER_LEAF` for each leaf of its split."""
     is_plain_text: bool = False
     """Whether every class and digit must be given, as no colour or caption will add to them."""
 
@@ -112,7 +116,11 @@ STACKED = Detail(
     Content.TALL, wraps_at=9, names_mean=False, wraps_conditions=True, stacks_conditions=True
 )
 SLIM = Detail(
-    Content.TALL, wraps_at=9, names_mean=False, wraps_conditions=True, rations_conditions=True
+    Content.TALL,
+    wraps_at=9,
+    names_mean=False,
+    wraps_conditions=True,
+    limits_conditions_by_leaves=True,
 )
 TWO_LINES = Detail(Content.ONE_FIGURE, gap=2)
 ONE_LINE = Detail(Content.NONE, gap=2)
@@ -120,7 +128,7 @@ CARD_DETAILS = FULL, NARROW, BARE, TALL, STACKED, SLIM, TWO_LINES, ONE_LINE
 
 
 class Growth(Enum):
-    """How a leaf's card may grow for its number and name, which otherwise take what room it has."""
+    """How a leaf's card may grow to hold its number and name. Without growth they may be cut."""
 
     NONE = auto()
     WIDER = auto()
@@ -149,11 +157,11 @@ class Piece(NamedTuple):
     text: str
     role: PieceRole = PieceRole.PLAIN
     label: int = 0
-    """The class whose colour it has."""
+    """The class that gives the piece its colour."""
     cell: BarCell | None = None
-    """Both of its classes, if it is a cell of a bar."""
+    """For one character of a bar, the two classes that share the character."""
     on_path: bool = False
-    """Whether it is part of the way to the cursor."""
+    """Whether the piece lies on the path from the root to the cursor."""
 
 
 Line = list[Piece]
@@ -206,7 +214,7 @@ class CellFace:
     condition_lines: Sequence[str] = ()
     """The condition in lines, if it stands over the card and not beside its parent's stem."""
     cut_leaf: Leaf | None = None
-    """Its leaf, if it lacks the room for the whole number and name."""
+    """The card's leaf, if its number or its name had to be cut."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,13 +224,15 @@ class CellFaces:
     cards: Cards
     detail: Detail
     preview: Path | None = None
-    """The node whose split is only being tried."""
+    """The path of the node whose split is previewed: it is drawn, but is not yet in the tree."""
     preview_detail: Detail = FULL
     """The detail of that split's branches."""
     longest_condition: int = 100
     growth: Growth = Growth.NONE
     _faces: dict[Item, CellFace] = field(default_factory=dict, init=False)
-    _rows_of: dict[tuple[Node, Detail], list[CellRow]] = field(default_factory=dict, init=False)
+    _rows_by_node: dict[tuple[Node, Detail], list[CellRow]] = field(
+        default_factory=dict, init=False
+    )
 
     @property
     def gap(self) -> int:
@@ -237,7 +247,7 @@ class CellFaces:
         return self._faces[item]
 
     def is_previewed(self, item: Item) -> bool:
-        """Whether a card is a branch of the split that is being tried."""
+        """Whether a card is a branch of the previewed split."""
         return item.parent is not None and item.path[:-1] == self.preview
 
     def _face(self, item: Item) -> CellFace:
@@ -249,8 +259,8 @@ class CellFaces:
 
         detail = self.preview_detail if self.is_previewed(item) else self.detail
         card = self.cards.of(item.node)
-        is_tried = item.path == self.preview
-        title = _title(card, detail, is_tried)
+        has_preview = item.path == self.preview
+        title = _title(card, detail, has_preview)
         foot: Line = []
         if item.is_folded and detail.is_boxed:
             foot = [Piece(folded_leaves(item.node))]
@@ -259,14 +269,18 @@ class CellFaces:
         rows = self._rows(item.node, detail)
         widths = [line_width(title), *(row.width for row in rows)]
         if detail.is_boxed:  # a dash of the border stands on each side of the title
-            widths += [line_width(title) + 2, line_width(foot), self._family_width(item, detail)]
+            widths += [
+                line_width(title) + 2,
+                line_width(foot),
+                self._common_width_of_siblings(item, detail),
+            ]
         face = CellFace(title, rows, foot, is_boxed=detail.is_boxed, text_width=max(widths))
 
         if card.is_leaf and (leaf := self.cards.leaf(item.path)):
             self._add_leaf(face, leaf, card, detail)
         if detail.is_boxed:  # the title is on the top border, and a space pads each side
             face.box = Box(width=face.text_width + 4, height=len(face.rows) + 2, edge_height=0)
-            if not (card.is_leaf or item.is_folded or is_tried):
+            if not (card.is_leaf or item.is_folded or has_preview):
                 right_half = face.box.width - face.box.width // 2
                 face.foot = _class_beside_stem(card, room=right_half - 4)
         else:
@@ -276,13 +290,16 @@ class CellFaces:
         return face
 
     def _rows(self, node: Node, detail: Detail) -> list[CellRow]:
-        if (node, detail) not in self._rows_of:
-            self._rows_of[node, detail] = _figure_rows(self.cards.of(node), detail)
-        return self._rows_of[node, detail]
+        if (node, detail) not in self._rows_by_node:
+            self._rows_by_node[node, detail] = _figure_rows(self.cards.of(node), detail)
+        return self._rows_by_node[node, detail]
 
-    def _family_width(self, item: Item, detail: Detail) -> int:
-        """The width that makes siblings alike. Previewed ones match their parent, to keep still."""
-        if item.parent is None or len(item.parent.children) > _ALIKE_UP_TO:
+    def _common_width_of_siblings(self, item: Item, detail: Detail) -> int:
+        """The width of the widest figures among a card and its siblings, or 0 if they are many.
+
+        Previewed branches are also as wide as their parent, so that they keep still as they change.
+        """
+        if item.parent is None or len(item.parent.children) > _MOST_EQUAL_SIBLINGS:
             return 0
         rows = [row for sibling in item.parent.children for row in self._rows(sibling, detail)]
         if self.is_previewed(item):
@@ -303,10 +320,10 @@ class CellFaces:
             inline = leaf._replace(name="")
             face.rows = [CellRow([Piece(line, PieceRole.TITLE)]) for line in name_lines] + face.rows
 
-        # A card that may grow wider has this much room, however little it has to spare.
+        # With `Growth.WIDER` the number and the name get this much room, even on a narrower card.
         granted = len(leaf.mark) + 1 + detail.longest_title if self.growth is Growth.WIDER else 0
         if detail.is_boxed:
-            face.foot = _numbered(inline, max(face.text_width, granted))
+            face.foot = _number_and_name(inline, max(face.text_width, granted))
         elif detail.is_tall:
             space = [SPACE] if card.has_classes else []
             face.title = [Piece(leaf.mark, PieceRole.QUIET), *space, *face.title]
@@ -315,8 +332,8 @@ class CellFaces:
 
         numbered = face.foot if detail.is_boxed else face.title
         face.text_width = max(face.text_width, line_width(numbered), *map(cell_len, name_lines))
-        has_inline = "".join(piece.text for piece in numbered).startswith(inline.title)
-        if not has_inline or (name_lines and name_lines[-1].endswith("…")):
+        shows_all_inline = "".join(piece.text for piece in numbered).startswith(inline.title)
+        if not shows_all_inline or (name_lines and name_lines[-1].endswith("…")):
             face.cut_leaf = leaf
 
     def _add_edge(self, face: CellFace, item: Item, detail: Detail) -> None:
@@ -324,8 +341,8 @@ class CellFaces:
         parent = item.parent
         assert parent is not None and parent.split is not None
         longest = min(detail.longest_condition, self.longest_condition)
-        if detail.rations_conditions:
-            longest = min(longest, CELLS_TO_A_LEAF * parent.leaves)
+        if detail.limits_conditions_by_leaves:
+            longest = min(longest, CELLS_PER_LEAF * parent.leaves)
         face.condition = self.cards.condition(item, longest, is_brief=not detail.is_boxed)
         if parent.split.cuts and not detail.is_plain_text:
             face.condition = short_fractions(face.condition)
@@ -339,7 +356,7 @@ class CellFaces:
             return
         lines = [face.condition]
         if detail.wraps_conditions:
-            room = max(face.box.width - 1, detail.wraps_at, CELLS_TO_A_LEAF * item.node.leaves)
+            room = max(face.box.width - 1, detail.wraps_at, CELLS_PER_LEAF * item.node.leaves)
             lines = condition_lines(face.condition, room)
         widest = max(map(cell_len, lines))
         face.condition_lines = lines
@@ -352,11 +369,11 @@ def arm_length(condition: str) -> int:
 
 
 def condition_lines(condition: str, width: int) -> list[str]:
-    """A condition broken between words, but not after a sign or before a count such as `+3`."""
-    return filled_lines(re.split(r"(?<![≤>=]) (?![+?=])", condition), width, between=" ")
+    """A condition broken between words, but not after ≤, > or =, or before ?, = or `+3`."""
+    return wrap_phrases(re.split(r"(?<![≤>=]) (?![+?=])", condition), width, between=" ")
 
 
-def filled_lines(phrases: Iterable[str], width: int, between: str) -> list[str]:
+def wrap_phrases(phrases: Iterable[str], width: int, between: str) -> list[str]:
     """Lines that each hold as many whole phrases as fit in the width, and at least one."""
     lines: list[str] = []
     for phrase in phrases:
@@ -370,13 +387,13 @@ def filled_lines(phrases: Iterable[str], width: int, between: str) -> list[str]:
 # A card's title
 
 
-def _title(card: Card, detail: Detail, is_tried: bool) -> Line:
-    """A split's column or a leaf's prediction, and the marks for which there is no other line."""
+def _title(card: Card, detail: Detail, has_preview: bool) -> Line:
+    """A split's column or a leaf's prediction. A small card adds its rate and warning here."""
     if card.column is None:
         title = _leaf_title(card, detail)
     else:
         column = clipped(card.column, detail.longest_title)
-        title = [Piece(f"{column}?" if is_tried else column, PieceRole.TITLE)]
+        title = [Piece(f"{column}?" if has_preview else column, PieceRole.TITLE)]
         if card.by_hand:
             title.append(Piece(f" {HAND_MADE_MARK}", PieceRole.HAND_MADE))
     if card.lift and detail.content is Content.NONE:
@@ -400,7 +417,7 @@ def _leaf_title(card: Card, detail: Detail) -> Line:
 
 
 def _class_beside_stem(card: Card, room: int) -> Line:
-    """As much of a split's predicted class as fits. A regression's card has its mean already."""
+    """The foot of a split's card: as much of its predicted class as fits, if it has one."""
     if not card.has_classes:
         return []
     bare = [_ARROW, _symbol(card.label)]
@@ -414,7 +431,7 @@ def _class_beside_stem(card: Card, room: int) -> Line:
 # A leaf's number and name
 
 
-def _numbered(leaf: Leaf, room: int) -> Line:
+def _number_and_name(leaf: Leaf, room: int) -> Line:
     """A leaf's number, and as much of its name as there is room for."""
     room_for_name = room - len(leaf.mark) - 1
     if leaf.name and room_for_name >= min(_SHORTEST_NAME, cell_len(leaf.name)):
@@ -424,13 +441,13 @@ def _numbered(leaf: Leaf, room: int) -> Line:
 
 
 def _numbered_title(face: CellFace, leaf: Leaf, card: Card, granted: int) -> Line:
-    """A leaf's number and name before its title, which gives way to them as far as it must.
+    """A card's title with the leaf's number and name before it, as in `#2 risky → ▲ yes`.
 
-    The arrow goes first. To make room for a leaf's name, so does the name of its class. `granted`
-    is room that they get even if the card has to widen for it.
+    To make room, the title loses its arrow and then, for a named leaf, the name of its class. The
+    number and the name get at least the `granted` room, even if the card has to widen for it.
     """
     whole = face.title
-    compact = shortest = whole[1:]
+    compact = shortest = whole[1:]  # without the arrow
     if card.has_classes:
         class_name, *marks = whole[2:]  # what follows the arrow and the symbol
         compact = [_symbol(card.label), class_name, *marks]
@@ -444,7 +461,7 @@ def _numbered_title(face: CellFace, leaf: Leaf, card: Card, granted: int) -> Lin
     for title, least_room in forms:
         room = max(face.text_width - line_width(title) - 1, granted)
         if room >= least_room:
-            return [*_numbered(leaf, room), SPACE, *title]
+            return [*_number_and_name(leaf, room), SPACE, *title]
     return whole
 
 
@@ -478,7 +495,7 @@ def _regression_rows(card: Card, average: NamedFigure, detail: Detail) -> list[C
         if detail.names_mean and not card.is_leaf:
             return [CellRow(size), CellRow(_named(average))]
         return [CellRow(size), CellRow([Piece(average.value, PieceRole.TITLE)])]
-    rows = [*_pair(size, _named(average), detail), CellRow(_named(card.impurity))]
+    rows = [*_two_figures(size, _named(average), detail), CellRow(_named(card.impurity))]
     if card.holdout_rate:
         rows.append(CellRow(_holdout(card)))
     return rows
@@ -490,15 +507,15 @@ def _class_rows(card: Card, detail: Detail) -> list[CellRow]:
         return [CellRow(_rate(card) if card.lift else _largest_counts(card, detail.counts_width))]
     if detail.is_tall:
         return [CellRow(size), CellRow(_rate(card))]
-    rows = _pair(size, _named(card.impurity), detail) + _count_rows(card, detail)
+    rows = _two_figures(size, _named(card.impurity), detail) + _count_rows(card, detail)
     if card.holdout_rate:
-        rows += _pair(_rate(card), _holdout(card), detail)
+        rows += _two_figures(_rate(card), _holdout(card), detail)
     elif card.lift:
         rows.append(CellRow(_rate(card)))
     return rows
 
 
-def _pair(first: Line, second: Line, detail: Detail) -> list[CellRow]:
+def _two_figures(first: Line, second: Line, detail: Detail) -> list[CellRow]:
     """Two figures, side by side on a wide card and otherwise one over the other."""
     return [CellRow(first, second)] if detail.is_wide else [CellRow(first), CellRow(second)]
 

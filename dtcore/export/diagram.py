@@ -1,7 +1,7 @@
-"""Fitting a tree into some character cells: a panel of the explorer, or a page of plain text.
+"""Fitting a tree into a grid of character cells: a panel of the explorer, or a page of plain text.
 
-First the cards shrink, from one `Detail` to the next. If the whole tree fits in none of them, it
-is folded around the node that matters most.
+First the cards shrink, from one `Detail` (a size of card, from `cell_faces`) to the next. If the
+whole tree fits at no size, it is *folded*: only the part around one node, the focus, is drawn.
 """
 
 import textwrap
@@ -19,7 +19,7 @@ from dtcore.explain import as_class
 from dtcore.export.cards import Cards, Leaf, category_note, fold_note
 from dtcore.export.cell_faces import (
     CARD_DETAILS,
-    CELLS_TO_A_LEAF,
+    CELLS_PER_LEAF,
     FULL,
     NARROW,
     STACKED,
@@ -27,7 +27,7 @@ from dtcore.export.cell_faces import (
     CellFaces,
     Detail,
     Growth,
-    filled_lines,
+    wrap_phrases,
 )
 from dtcore.export.drawing import Drawing
 from dtcore.export.layout import Arranger, Room, TreeLayout
@@ -35,17 +35,18 @@ from dtcore.export.palette import class_symbol
 from dtcore.tree import Node, Path, Schema, decision_rule
 
 DETAILS_WITH_FIGURES = tuple(detail for detail in CARD_DETAILS if detail.has_all_figures)
-_BRIEF = tuple(detail for detail in CARD_DETAILS if not (detail.has_all_figures or detail.is_tall))
+_BRIEF_DETAILS = tuple(
+    detail for detail in CARD_DETAILS if not (detail.has_all_figures or detail.is_tall)
+)
 _SHORTEST_CONDITION, _LONGEST_CONDITION = 12, 100
 """In a folded tree a condition has a sixth of the width, within these bounds."""
-_TWO_LINES_FROM = 14
-"""The height from which a folded tree has two lines to a card, and still five levels."""
-_TALL_FROM = 24
-"""The height from which it may have tall cards."""
+_HEIGHT_FOR_TWO_LINES = 14
+"""From this height a folded tree has cards of two lines, since five levels of them fit."""
+_HEIGHT_FOR_TALL_CARDS = 24
 
 
 class FittedDiagram(NamedTuple):
-    """A layout, and the faces that it was made for."""
+    """Where each card goes, and the text of each card at the size that was chosen."""
 
     layout: TreeLayout
     faces: CellFaces
@@ -59,16 +60,16 @@ class FittedDiagram(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DiagramFitter:
-    """Finds the fullest picture of a tree that fits some room.
+    """Finds the most detailed picture of a tree that fits the room.
 
-    Its methods take the details that may be used, the largest first.
+    In each method, `details` lists the sizes of card that may be used, the largest first.
     """
 
     cards: Cards
     room: Room
     closed: Collection[Path] = ()
     """The nodes that the user has folded."""
-    _wholes: dict[Detail, FittedDiagram | None] = field(default_factory=dict, init=False)
+    _whole_by_detail: dict[Detail, FittedDiagram | None] = field(default_factory=dict, init=False)
 
     def whole(self, details: Sequence[Detail]) -> FittedDiagram | None:
         """The whole tree in the first of the details that fits, or None."""
@@ -82,11 +83,13 @@ class DiagramFitter:
         if whole := self.whole(details):
             return whole
         root = self.cards.root
-        fit = self._part(root, self._faces_for_folding(details), focus)
+        fit = self._part_around(root, self._faces_for_folding(details), focus)
         # Spare height goes to tall cards, unless fewer of those fit.
-        has_spare_height = self.room.height >= max(_TALL_FROM, fit.layout.height * 3 // 2)
+        has_spare_height = self.room.height >= max(
+            _HEIGHT_FOR_TALL_CARDS, fit.layout.height * 3 // 2
+        )
         if has_spare_height and STACKED in details and fit.faces.detail is TWO_LINES:
-            tall = self._part(root, replace(fit.faces, detail=STACKED), focus)
+            tall = self._part_around(root, replace(fit.faces, detail=STACKED), focus)
             if len(tall.layout.spots) >= len(fit.layout.spots):
                 return tall
         return fit
@@ -94,15 +97,16 @@ class DiagramFitter:
     def whole_with_preview(
         self, root: Node, path: Path, details: Sequence[Detail], preview_details: Sequence[Detail]
     ) -> FittedDiagram | None:
-        """The whole of `root`, which is the tree with a split being tried at a path, or None.
+        """The whole tree with a preview of a split, or None if it does not fit.
 
-        The split's branches are drawn in one of the `preview_details`.
+        `root` is the tree with that split made at `path`. The split's branches are drawn in one of
+        the `preview_details`.
         """
         for detail in details:
             if not self.whole([detail]):
                 continue
             for preview_detail in preview_details:
-                if detail is NARROW and preview_detail is FULL:  # unlike boxes look odd together
+                if detail is NARROW and preview_detail is FULL:  # two kinds of box look odd
                     continue
                 faces = CellFaces(self.cards, detail, preview=path, preview_detail=preview_detail)
                 if fit := self._whole_of(root, faces):
@@ -112,22 +116,22 @@ class DiagramFitter:
     def previewing(
         self, root: Node, path: Path, details: Sequence[Detail] = CARD_DETAILS
     ) -> FittedDiagram:
-        """As `whole_with_preview`, or else the part around the split that is being tried.
+        """The whole tree with a preview of a split, or else the part around that split.
 
-        The tree is folded before that split's branches lose any of their figures.
+        Folding the tree is preferred to leaving any figures off the previewed branches.
         """
         folded = replace(self._faces_for_folding(details), preview=path)
-        for preview_details in (DETAILS_WITH_FIGURES, _BRIEF):
+        for preview_details in (DETAILS_WITH_FIGURES, _BRIEF_DETAILS):
             if whole := self.whole_with_preview(root, path, details, preview_details):
                 return whole
             for preview_detail in preview_details:
-                part = self._part(root, replace(folded, preview_detail=preview_detail), path)
+                part = self._part_around(root, replace(folded, preview_detail=preview_detail), path)
                 if self._shows_whole_preview(part):
                     return part
         return part  # the smallest there is
 
     def enlarged(self, fit: FittedDiagram) -> FittedDiagram:
-        """A whole tree with room on its cards for the leaves' names, if it then still fits."""
+        """The diagram with its leaves' cards grown to hold their names, if the tree still fits."""
         for growth in (Growth.WIDER, Growth.TALLER):
             if fit.layout.is_whole and fit.cut_leaves:
                 root = fit.layout.top.item.node
@@ -135,16 +139,18 @@ class DiagramFitter:
         return fit
 
     def _is_worth_trying(self, detail: Detail) -> bool:
-        """Layouts take time, so a detail is passed over where a cheaper test says it won't fit."""
+        """A cheap test of whether the whole tree might fit in a detail. A layout takes longer."""
         if detail.is_tall:
-            least_width = self.cards.root.leaves * CELLS_TO_A_LEAF
+            least_width = self.cards.root.leaves * CELLS_PER_LEAF
             return bool(self.closed) or least_width <= self.room.width
-        smallest_of_its_kind = DETAILS_WITH_FIGURES[-1] if detail.has_all_figures else _BRIEF[-1]
+        smallest_of_its_kind = (
+            DETAILS_WITH_FIGURES[-1] if detail.has_all_figures else _BRIEF_DETAILS[-1]
+        )
         return self._whole_in(smallest_of_its_kind) is not None
 
     def _faces_for_folding(self, details: Sequence[Detail]) -> CellFaces:
-        """Small faces. Long conditions would take the room of whole subtrees, so they are cut."""
-        has_height = self.room.height >= _TWO_LINES_FROM
+        """Small cards for a folded tree. Long conditions are cut, or they would oust subtrees."""
+        has_height = self.room.height >= _HEIGHT_FOR_TWO_LINES
         detail = TWO_LINES if has_height and TWO_LINES in details else details[-1]
         longest = min(max(self.room.width / 6, _SHORTEST_CONDITION), _LONGEST_CONDITION)
         return CellFaces(self.cards, detail, longest_condition=int(longest))
@@ -156,15 +162,17 @@ class DiagramFitter:
         return self.room.holds(part.layout.width, part.layout.height)
 
     def _whole_in(self, detail: Detail) -> FittedDiagram | None:
-        if detail not in self._wholes:
-            self._wholes[detail] = self._whole_of(self.cards.root, CellFaces(self.cards, detail))
-        return self._wholes[detail]
+        if detail not in self._whole_by_detail:
+            self._whole_by_detail[detail] = self._whole_of(
+                self.cards.root, CellFaces(self.cards, detail)
+            )
+        return self._whole_by_detail[detail]
 
     def _whole_of(self, root: Node, faces: CellFaces) -> FittedDiagram | None:
         layout = Arranger(root, faces, self.room, closed=self.closed).whole()
         return FittedDiagram(layout, faces) if layout else None
 
-    def _part(self, root: Node, faces: CellFaces, focus: Path) -> FittedDiagram:
+    def _part_around(self, root: Node, faces: CellFaces, focus: Path) -> FittedDiagram:
         return FittedDiagram(
             Arranger(root, faces, self.room, closed=self.closed).around(focus), faces
         )
@@ -188,7 +196,7 @@ _TEXT_DETAILS = (
 
 
 class Page(NamedTuple):
-    """Where a diagram in plain text is to be shown."""
+    """The width of a diagram in plain text, and whether it may use only ASCII."""
 
     width: int | None = None
     is_ascii: bool = False
@@ -199,7 +207,7 @@ def diagram(
 ) -> str:
     """The tree as plain text, with its title and legend above and its notes below.
 
-    A brief one is for a page that has its own title, and has no use for rates and lifts.
+    A brief diagram has no title, rates or lifts. It is for a handout, which has its own title.
     """
     width = _USUAL_WIDTH if page.width is None else page.width
     if not isinstance(width, Integral) or width < NARROWEST_DIAGRAM:
@@ -228,17 +236,20 @@ def diagram(
 
 
 def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
-    """The tree in brief cards, folded around a path, which has heavy lines."""
+    """The tree in small cards, with one path in heavy lines. A large tree is folded around it."""
     cards = Cards(schema, root)
     width = max(width, NARROWEST_DIAGRAM)
     layout, faces = DiagramFitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(
-        path, _BRIEF
+        path, _BRIEF_DETAILS
     )
     return _legend(cards, width) + _text_lines(Drawing(layout.loosened(), faces, cursor=path))
 
 
 def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> FittedDiagram:
-    """Text has no cursor to show what a card leaves out, so it folds before it drops a figure."""
+    """The diagram for plain text, which is folded rather than shown with fewer figures.
+
+    Unlike the explorer, text has no cursor to reveal what a card leaves out.
+    """
     for detail in _TEXT_DETAILS:
         for growth in (Growth.WIDER, Growth.NONE):
             faces = CellFaces(cards, detail, growth=growth)
@@ -268,7 +279,7 @@ def _legend(cards: Cards, width: int) -> list[str]:
     names = cards.schema.target.names
     labels = [count.label for count in cards.of(cards.root).counts]
     entries = [f"{class_symbol(label)} {text.visible(names[label])}" for label in labels]
-    return filled_lines(entries, width, between="   ")
+    return wrap_phrases(entries, width, between="   ")
 
 
 def _conditions_in_full(fit: FittedDiagram) -> list[str]:

@@ -5,7 +5,8 @@
     ╰──────────┬──────────╯    the *stem* comes down from the middle of a card,
     ╭── ≤ 5 ───┴─── > 5 ───╮   to the *crossbar*, from which each branch drops to its *port*
 
-The way from the top to the cursor is drawn in heavy lines, and a previewed split in dashes.
+A port is the column in which an edge meets its card. A line's *weight* is its thickness: the path
+from the top to the cursor is drawn in heavy lines. A previewed split is drawn in dashes.
 """
 
 from collections.abc import Iterator
@@ -29,7 +30,6 @@ from dtcore.export.cell_faces import (
 from dtcore.export.layout import Spot, TreeLayout
 from dtcore.tree import Path
 
-# The weights of a line.
 _NONE, _LIGHT, _HEAVY = range(3)
 _JOINTS = " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
 """Every box-drawing character, indexed by the weights of its four arms as digits in base 3."""
@@ -43,18 +43,18 @@ class CellRun(NamedTuple):
     y: int
     pieces: Line
     card: Spot | None = None
-    """The card that it is a line of."""
+    """The card that the run belongs to. It is None for an edge or a note."""
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """A layout with the faces that it was made for. Only the part that is asked for is drawn."""
+    """Draws a layout with its cards' faces. Only the part that is asked for is drawn."""
 
     layout: TreeLayout
     faces: CellFaces
     cursor: Path | None = None
     has_fills: bool = True
-    """Whether the display fills cards with colour. If not, lines mark the sides of unboxed ones."""
+    """Whether the display fills cards with colour. If not, unboxed cards get a line each side."""
 
     def lines(self, xs: range, ys: range) -> list[list[CellRun]]:
         """For each of the lines `ys`, the runs that reach into the columns `xs`, in order."""
@@ -86,7 +86,7 @@ class Drawing:
         x = max(min(top.centre, self.layout.width - len(note)), 0)
         return CellRun(x, top.y - 1, [Piece(note, PieceRole.QUIET)])
 
-    def _weight(self, spot: Spot) -> int:
+    def _edge_weight(self, spot: Spot) -> int:
         """The weight of the edge that leads to a card."""
         is_on_path = self.cursor is not None and self.cursor[: spot.depth] == spot.item.path
         return _HEAVY if is_on_path and not spot.item.hidden_siblings else _LIGHT
@@ -120,11 +120,11 @@ class Drawing:
         pen = _Pen(PieceRole.BORDER, is_dashed=self.faces.is_previewed(spot.item))
         across = _joint(right=weight, left=weight) * (width - 2)
 
-        edge = self._weight(spot) if spot.parent else _NONE
+        edge = self._edge_weight(spot) if spot.parent else _NONE
         top = [_joint(right=weight, down=weight), *across, _joint(down=weight, left=weight)]
         top[self._port(spot) - spot.x] = _joint(up=edge, right=weight, left=weight)
 
-        stem = max(map(self._weight, spot.children), default=_NONE)
+        stem = max(map(self._edge_weight, spot.children), default=_NONE)
         bottom = [_joint(up=weight, right=weight), *across, _joint(up=weight, left=weight)]
         bottom[width // 2] = _joint(right=weight, down=stem, left=weight)
 
@@ -142,10 +142,10 @@ class Drawing:
         """The stem below a card, the crossbar that its branches hang from, and their conditions."""
         children = parent.children
         pen = _Pen(PieceRole.EDGE, is_dashed=self.faces.is_previewed(children[0].item))
-        ports = {self._port(child): self._weight(child) for child in children}
+        ports = {self._port(child): self._edge_weight(child) for child in children}
         left, right = min(ports), max(ports)
         bar_y = children[0].y - max(child.box.edge_height for child in children)
-        yield from pen.upright(parent.centre, range(parent.bottom, bar_y), max(ports.values()))
+        yield from pen.vertical(parent.centre, range(parent.bottom, bar_y), max(ports.values()))
 
         def bar(start: int, stop: int) -> Line:
             return pen.crossbar(parent.centre, ports, range(start, stop))
@@ -153,7 +153,7 @@ class Drawing:
         if _has_condition_over(children[0]):
             yield CellRun(left, bar_y, bar(left, right + 1))
             for child in children:
-                yield from self._drop(child, pen, top=bar_y + 1)
+                yield from self._edge_to_card(child, pen, top=bar_y + 1)
             return
 
         # A two-way split has a condition in the middle of each arm.
@@ -166,16 +166,16 @@ class Drawing:
             x = start + line_width(words)
         yield CellRun(left, bar_y, line + bar(x, right + 1))
 
-    def _drop(self, child: Spot, pen: "_Pen", top: int) -> Iterator[CellRun]:
+    def _edge_to_card(self, child: Spot, pen: "_Pen", top: int) -> Iterator[CellRun]:
         """The edge from a crossbar down to a card, which ends in the lines of its condition."""
         lines = self.faces.of(child.item).condition_lines
         condition_top = child.y - len(lines)
-        yield from pen.upright(child.centre, range(top, condition_top), self._weight(child))
+        yield from pen.vertical(child.centre, range(top, condition_top), self._edge_weight(child))
         for y, line in enumerate(lines, condition_top):
             yield CellRun(child.centre - cell_len(line) // 2, y, [self._condition(child, line)])
 
     def _condition(self, child: Spot, words: str) -> Piece:
-        return Piece(words, PieceRole.CONDITION, on_path=self._weight(child) == _HEAVY)
+        return Piece(words, PieceRole.CONDITION, on_path=self._edge_weight(child) == _HEAVY)
 
 
 class _Pen(NamedTuple):
@@ -197,14 +197,15 @@ class _Pen(NamedTuple):
         after = self.stroke(glyphs[start + line_width(words) + 2 :], weight)
         return [before, SPACE, *words, SPACE, after]
 
-    def upright(self, x: int, ys: range, weight: int) -> Iterator[CellRun]:
+    def vertical(self, x: int, ys: range, weight: int) -> Iterator[CellRun]:
         for y in ys:
             yield CellRun(x, y, [self.stroke(_joint(up=weight, down=weight), weight)])
 
     def crossbar(self, stem: int, ports: dict[int, int], xs: range) -> Line:
         """The columns `xs` of the line that joins a stem to the ports of its branches.
 
-        `ports` gives each branch's weight by its column. The line is heavy towards a heavy one.
+        `ports` gives each branch's weight by its column. The line is heavy from the stem to a heavy
+        branch.
         """
         whole = range(min(ports), max(ports))
         heavy_port = next((x for x, weight in ports.items() if weight == _HEAVY), stem)
@@ -231,7 +232,7 @@ def _joint(up: int = _NONE, right: int = _NONE, down: int = _NONE, left: int = _
 
 
 def _has_condition_over(spot: Spot) -> bool:
-    """Whether an edge is higher than the crossbar's one line."""
+    """Whether a card's condition stands over it. If not, its edge is only the crossbar's line."""
     return spot.box.edge_height > 1
 
 

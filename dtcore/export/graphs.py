@@ -10,11 +10,11 @@ from html import escape
 
 from dtcore.export.layout import Room
 from dtcore.export.palette import BORDER, CLASS_SYMBOLS, INK, QUIET, WHITE, class_symbol, fill
-from dtcore.export.picture import LIMIT, PictureLegend, PixelPicture
+from dtcore.export.picture import LARGEST_ROOM, PictureLegend, PixelPicture
 from dtcore.export.pixel_faces import PixelFace, PixelRow
 from dtcore.tree import Node, Schema
 
-_KEYS_IN_A_ROW = 7
+_LEGEND_ENTRIES_PER_ROW = 7
 
 
 def _vertices(picture: PixelPicture) -> Iterator[tuple[str, str | None, PixelFace]]:
@@ -30,7 +30,10 @@ def _vertices(picture: PixelPicture) -> Iterator[tuple[str, str | None, PixelFac
 
 
 def _label(face: PixelFace, escaped: Callable[[str], str]) -> str:
-    """A card's text in the HTML that both renderers know. What the card decides is in bold."""
+    """A card's text in the HTML that both renderers know.
+
+    A split's column is in bold, and so are a leaf's prediction and number.
+    """
     lines = [escaped(_row_text(row)) for row in face.rows if isinstance(row, PixelRow)]
     if face.leaf:
         lines[0] = f"<b>{lines[0]}</b>"
@@ -47,7 +50,7 @@ def _after_symbol(words: str, label: int | None) -> str:
     return words if label is None else f"{class_symbol(label)} {words}"
 
 
-def _keys(legend: PictureLegend) -> Iterator[tuple[str, str]]:
+def _legend_entries(legend: PictureLegend) -> Iterator[tuple[str, str]]:
     """The words and the fill of each entry of the legend."""
     for swatch in legend.swatches:
         words = swatch.words if legend.is_scale else _after_symbol(swatch.words, swatch.label)
@@ -61,7 +64,7 @@ def _keys(legend: PictureLegend) -> Iterator[tuple[str, str]]:
 
 def dot(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """The tree in Graphviz's DOT language."""
-    picture = PixelPicture(schema, root, max_depth, room=LIMIT)
+    picture = PixelPicture(schema, root, max_depth, room=LARGEST_ROOM)
     font = f'fontname=Helvetica, fontsize=12, fontcolor="{INK}"'
     lines = [
         "digraph tree {",
@@ -99,10 +102,12 @@ def _dot_caption(picture: PixelPicture) -> Iterator[str]:
 
 def _dot_legend(legend: PictureLegend) -> str:
     cells = [f"<td>{_dot_html(legend.heading)}</td>"]
-    cells += [f'<td bgcolor="{paint}">{_dot_html(words)}</td>' for words, paint in _keys(legend)]
+    cells += [
+        f'<td bgcolor="{paint}">{_dot_html(words)}</td>' for words, paint in _legend_entries(legend)
+    ]
     rows = ""
-    for start in range(0, len(cells), _KEYS_IN_A_ROW):
-        rows += f"<tr>{''.join(cells[start : start + _KEYS_IN_A_ROW])}</tr>"
+    for start in range(0, len(cells), _LEGEND_ENTRIES_PER_ROW):
+        rows += f"<tr>{''.join(cells[start : start + _LEGEND_ENTRIES_PER_ROW])}</tr>"
     return f'<table border="0" cellspacing="4" cellpadding="4">{rows}</table>'
 
 
@@ -137,7 +142,8 @@ _SPECIAL = re.compile(
 
 def mermaid(schema: Schema, root: Node, max_depth: int | None = None) -> str:
     """The tree as a flowchart, folded until it is within the limits that Mermaid has by default."""
-    cards = _MOST_EDGES - len(CLASS_SYMBOLS)  # unseen edges hold the title and the legend in place
+    # Some edges are kept for the invisible ones that hold the title and the legend in place.
+    cards = _MOST_EDGES - len(CLASS_SYMBOLS)
     while True:
         picture = PixelPicture(schema, root, max_depth, room=Room(cards))
         source = "".join(f"{line}\n" for line in _mermaid_lines(picture))
@@ -177,11 +183,11 @@ def _mermaid_caption(picture: PixelPicture) -> Iterator[str]:
 def _mermaid_legend(legend: PictureLegend) -> Iterator[str]:
     yield f'  subgraph legend["{_mermaid_text(legend.heading)}"]'
     yield "    direction TB"
-    for number, (words, paint) in enumerate(_keys(legend)):
+    for number, (words, paint) in enumerate(_legend_entries(legend)):
         yield f'    k{number}["{_mermaid_text(words)}"]'
         yield f"    style k{number} fill:{paint},stroke:{BORDER}"
-        if number >= _KEYS_IN_A_ROW:  # an unseen edge puts it under a key of the row above
-            yield f"    k{number - _KEYS_IN_A_ROW} ~~~ k{number}"
+        if number >= _LEGEND_ENTRIES_PER_ROW:  # an invisible edge puts it under the row above
+            yield f"    k{number - _LEGEND_ENTRIES_PER_ROW} ~~~ k{number}"
     yield "  end"
     yield f"  style legend fill:{WHITE},stroke:none,color:{INK}"
 

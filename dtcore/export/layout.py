@@ -21,8 +21,8 @@ from typing import NamedTuple, Protocol
 
 from dtcore.tree import Node, Path
 
-_STRAGGLE = 1
-"""Once a node does not fit, only those at most so many steps further away may still open."""
+_STEPS_PAST_A_MISFIT = 1
+"""Once a node does not fit, a node may still open only if it is at most this much further away."""
 
 
 class Item(NamedTuple):
@@ -34,7 +34,7 @@ class Item(NamedTuple):
     is_folded: bool = False
     """Whether the node has branches that are not drawn."""
     hidden_siblings: int = 0
-    """The length of the run, if it is one. The path leads to the sibling next to those drawn."""
+    """For a run, its number of siblings. `path` then leads to the one beside the drawn cards."""
 
 
 class Box(NamedTuple):
@@ -46,7 +46,7 @@ class Box(NamedTuple):
     condition_width: int = 0
     """The width of the edge's condition, if that stands over the card."""
     least_offset: int = 0
-    """The least distance sideways from the parent's centre, if the condition stands between."""
+    """How far sideways the card must be from its parent, to fit a condition between the two."""
 
 
 class CardMeasure(Protocol):
@@ -60,7 +60,7 @@ class CardMeasure(Protocol):
 
 
 class Room(NamedTuple):
-    """The most that a picture may take."""
+    """The limits of a picture: its number of cards, its width and its height."""
 
     cards: int
     width: float = math.inf
@@ -158,7 +158,7 @@ class TreeLayout:
         return None
 
     def loosened(self) -> "TreeLayout":
-        """A layout whose edges are a line longer. It takes this one's spots, and moves them."""
+        """The layout with every edge a line longer. The spots move, so this layout is spoilt."""
         for spot in self.spots:
             spot.y += spot.depth - self.top.depth
         return TreeLayout(self.spots, self.width, self.height + self.levels - 1)
@@ -166,7 +166,7 @@ class TreeLayout:
 
 @dataclass(frozen=True, eq=False)
 class Arranger:
-    """Makes the layouts of one tree, with cards of one measure, that fit some room."""
+    """Lays out one tree within a room. To *open* a node is to draw its branches."""
 
     root: Node
     measure: CardMeasure
@@ -176,9 +176,9 @@ class Arranger:
     max_depth: int | None = None
 
     def whole(self) -> TreeLayout | None:
-        """The whole tree but for what is closed or too deep, or None if that does not fit.
+        """The whole tree, except below closed nodes and `max_depth`, or None if it does not fit.
 
-        It goes down a level at a time, and gives up at the first that is plainly too large.
+        It goes down a level at a time, and gives up at the first level that is plainly too large.
         """
         hidden = sum(self.root.at(self.root.nearest(path)).size - 1 for path in self.closed)
         if self.max_depth is None and self.root.size - hidden > self.room.cards:
@@ -189,17 +189,17 @@ class Arranger:
         while level:
             spots += level
             parents = [spot for spot in level if self._may_open(spot)]
-            if len(spots) + sum(map(_branches, parents)) > self.room.cards:
+            if len(spots) + sum(map(_branch_count, parents)) > self.room.cards:
                 return None
             for spot in parents:
-                self._open(spot, range(_branches(spot)))
+                self._open(spot, range(_branch_count(spot)))
             height += max(spot.box.edge_height + spot.box.height for spot in level)
             if not self.room.holds(sum(spot.box.width for spot in level), height):
                 return None
             level = [child for spot in parents for child in spot.children]
         for spot in reversed(spots):
             if spot.children:
-                self._shape(spot)
+                self._update_contour(spot)
         top = spots[0]
         return _placed(top) if self._fits(top) else None
 
@@ -210,7 +210,7 @@ class Arranger:
         return _placed(top)
 
     def _open_lineage(self, focus: Path) -> Spot:
-        """Open the focus, and then its ancestors while they fit. Returns the highest that does."""
+        """Open the focus, and then its ancestors while they fit. Returns the topmost spot."""
         nodes = self.root.lineage(focus)
         parents = [None, *nodes]
 
@@ -248,11 +248,11 @@ class Arranger:
             distance, _, _, spot = heapq.heappop(queue)
             if distance > furthest:
                 break
-            if cards + _branches(spot) <= self.room.cards and self._open_if_it_fits(spot):
-                cards += _branches(spot)
+            if cards + _branch_count(spot) <= self.room.cards and self._open_if_it_fits(spot):
+                cards += _branch_count(spot)
                 enqueue(spot.children)
             else:
-                furthest = min(furthest, distance + _STRAGGLE)
+                furthest = min(furthest, distance + _STEPS_PAST_A_MISFIT)
 
     def _open_if_it_fits(self, spot: Spot) -> bool:
         """Open a node, and fold it again if the picture then outgrows the room."""
@@ -263,9 +263,9 @@ class Arranger:
         folded_box = spot.box
         old_shapes = [(member.contour, member.offsets) for member in lineage]
 
-        self._open(spot, range(_branches(spot)))
+        self._open(spot, range(_branch_count(spot)))
         for member in lineage:
-            self._shape(member)
+            self._update_contour(member)
         if self._fits(lineage[-1]):
             return True
 
@@ -277,17 +277,17 @@ class Arranger:
         return False
 
     def _open_widest_run(self, spot: Spot, kept: Spot | None) -> None:
-        """Open as many neighbouring branches as there is width for, or both if there are two.
+        """Open a spot with as many neighbouring branches as fit the width, and always both of two.
 
-        They are the first ones, or else those around `kept`, a child that is laid out already.
+        The run is centred on `kept`, a child that is laid out already, or else starts at the first.
         """
-        branches = _branches(spot)
+        branches = _branch_count(spot)
         middle = kept.item.path[-1] if kept else 0
 
         def open_run(length: int) -> None:
             start = min(max(middle - (length - 1) // 2, 0), branches - length)
             self._open(spot, range(start, start + length), kept)
-            self._shape(spot)
+            self._update_contour(spot)
 
         def is_narrow_enough() -> bool:
             width, _ = _size(spot)
@@ -319,7 +319,7 @@ class Arranger:
         return self.room.holds(width, height)
 
     def _open(self, spot: Spot, branches: range, kept: Spot | None = None) -> None:
-        """Give a spot a child for each of some branches, and one for the others on each side."""
+        """Give a spot a child for each of `branches`, and a card for the rest on either side."""
         node = spot.item.node
 
         def child(branch: int, hidden_siblings: int = 0) -> Spot:
@@ -346,20 +346,20 @@ class Arranger:
         box = self.measure.box(item)
         return Spot(item, box, contour=[_extent_of(box)])
 
-    def _shape(self, spot: Spot) -> None:
-        """Work out an open spot's contour, and its children's offsets, from their contours."""
+    def _update_contour(self, spot: Spot) -> None:
+        """Work out an open spot's contour and offsets from the contours of its children."""
         centres, below = _pushed_together(spot.children, self.measure.gap)
         centre = _centre_over(spot, centres)
         spot.offsets = [child_centre - centre for child_centre in centres]
         spot.contour = [_extent_of(spot.box)] + [extent.shifted(-centre) for extent in below]
 
 
-def _branches(spot: Spot) -> int:
+def _branch_count(spot: Spot) -> int:
     return len(spot.item.node.children)
 
 
 def _distance(focus: Path, path: Path) -> int:
-    """The steps from the focus to a node. One up counts double, so what lies below is nearer."""
+    """The steps from the focus to a node. A step up counts double, to favour its descendants."""
     shared = 0
     for focus_branch, branch in zip(focus, path, strict=False):
         if branch != focus_branch:

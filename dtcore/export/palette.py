@@ -45,11 +45,11 @@ EDGE = "#b4bcc8"
 BORDER = "#9aa4b2"
 SLATE = "#3b475c"
 _PALEST, _DEEPEST = 0.04, 0.46
-"""How much of a class's colour a fill has. All text keeps a contrast of 4.5 on the deepest."""
+"""The share of a class's colour in a fill. Text has a contrast ratio of 4.5 on the deepest."""
 
 
 def fill(label: int, strength: float) -> str:
-    """A tint of a class's colour to write on, for a strength from 0 to 1."""
+    """A card's background: a tint of a class's colour, for a strength from 0 to 1."""
     return _mixed(WHITE, class_colour(label), _PALEST + (_DEEPEST - _PALEST) * strength)
 
 
@@ -91,7 +91,10 @@ class BarCell(NamedTuple):
 
 
 def apportioned(shares: Sequence[float], steps: int) -> list[int]:
-    """Whole steps in proportion to the shares, by largest remainder. A mixture never looks pure."""
+    """Divide a number of steps in proportion to the shares, by the largest remainder method.
+
+    If several shares are above 0, no share gets all of the steps, so a mixture never looks pure.
+    """
     total = sum(shares)
     exact = [share / total * steps for share in shares]
     whole = [int(part) for part in exact]
@@ -117,7 +120,7 @@ def stacked_bar(shares: Sequence[float], width: int) -> list[BarCell]:
 
 
 def _bar_cell(labels: list[int]) -> BarCell:
-    """A cell from the class of each eighth. It has two colours, so it keeps the two commonest."""
+    """One cell, given the class of each eighth. It can show only the two commonest classes."""
     kept = sorted(dict.fromkeys(labels), key=labels.count, reverse=True)[:2]
     left, right = min(kept), max(kept)
     return BarCell(left, 8 if left == right else labels.index(right), right)

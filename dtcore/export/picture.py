@@ -23,10 +23,9 @@ from dtcore.export.pixel_faces import (
 )
 from dtcore.tree import SEEN_CAVEAT, Node, Schema, decision_rule
 
-LIMIT = Room(cards=1023)
+LARGEST_ROOM = Room(cards=1023)
 """The most that any picture draws."""
-_FOLDED = Room(cards=31, width=2_200, height=1_300)
-"""What is drawn of a tree that is too large."""
+_ROOM_WHEN_FOLDED = Room(cards=31, width=2_200, height=1_300)
 
 
 class Swatch(NamedTuple):
@@ -45,23 +44,26 @@ class PictureLegend(NamedTuple):
     is_scale: bool = False
     """Whether the swatches are points on a scale of means, and not classes."""
     more: str = ""
-    """How many classes it does not list."""
+    """Such as `and 12 more`, if some classes are not listed."""
 
 
 class PixelPicture:
-    """All that SVG, DOT and Mermaid have in common. Its words are safe to show, but not escaped."""
+    """The cards, layout, title, legend and notes that SVG, DOT and Mermaid all draw.
+
+    Control characters in its text are spelled out, but each format must still escape the text.
+    """
 
     def __init__(
         self, schema: Schema, root: Node, max_depth: int | None, room: Room, is_brief: bool = False
     ) -> None:
-        """It has the tree down to `max_depth` if that fits the room, and otherwise its top."""
+        """The tree is drawn down to `max_depth` if that fits the room, and is folded if not."""
         cards = Cards(schema, root, schema.positive)
         faces = PixelFaces(cards, is_brief)
         layout = Arranger(root, faces, room, max_depth=max_depth).whole()
         if layout is None:
-            less_room = _FOLDED._replace(cards=min(room.cards, _FOLDED.cards))
+            less_room = _ROOM_WHEN_FOLDED._replace(cards=min(room.cards, _ROOM_WHEN_FOLDED.cards))
             layout = Arranger(root, faces, less_room, max_depth=max_depth).around()
-        if not schema.target.labels:  # only now is it known how far the scale of means must reach
+        if not schema.target.labels:  # the scale of colours depends on which nodes are drawn
             cards = Cards(schema, root, drawn=layout.nodes)
             faces = PixelFaces(cards, is_brief)
         self.faces = faces
@@ -88,7 +90,7 @@ class PixelPicture:
 
 
 def _legend_of_classes(cards: Cards, drawn: list[Card]) -> PictureLegend:
-    """Every class or, if they outnumber the symbols, the rated one and those that are predicted."""
+    """A legend of all classes. Of very many, it has only the positive and predicted ones."""
     schema = cards.schema
     classes = len(schema.target.labels)
     labels = list(range(classes))
@@ -105,7 +107,7 @@ def _legend_of_classes(cards: Cards, drawn: list[Card]) -> PictureLegend:
 
 
 def _scale_of_means(schema: Schema, drawn: list[Card]) -> PictureLegend:
-    """The root's mean, between the lowest and the highest that are drawn."""
+    """A regression's legend: the lowest mean that is drawn, the root's mean, and the highest."""
 
     def end(label: int) -> list[Swatch]:
         side = [card for card in drawn if card.label == label and card.strength]

@@ -45,14 +45,14 @@ _LETTERS_BY_EMS = {
     1.02: "%@mW…→",
     1.10: "ÆŒœЖШЩЮЉЊ",
 }
-"""Each letter's width in Arial or in DejaVu Sans, whichever is the larger, rounded up."""
+"""Letters by their width in ems: the larger of Arial's and DejaVu Sans's, rounded up."""
 _EMS = {letter: ems for ems, letters in _LETTERS_BY_EMS.items() for letter in letters}
 _BOLD = 1.17
 """How much wider bold letters are."""
 # The places to break a text, the best first.
 _BREAKS = [
     re.compile(r"(?<=, )"),  # after a comma
-    re.compile(r"(?<=[^≤>] )"),  # between words, but not after a sign
+    re.compile(r"(?<=[^≤>] )"),  # between words, but not after ≤ or >
     re.compile(r"(?<=[_/])"),  # between the parts of a name
     re.compile(r"(?<=.)"),  # anywhere
 ]
@@ -112,12 +112,12 @@ def _ems(letter: str) -> float:
 # The parts of a face
 
 
-PLAIN = Font(13)
-COLUMN = Font(14, WHITE, is_bold=True)
-CONDITION = Font(14)
-LEAF = Font(14, is_bold=True)
+PLAIN_FONT = Font(13)
+COLUMN_FONT = Font(14, WHITE, is_bold=True)
+CONDITION_FONT = Font(14)
+LEAF_FONT = Font(14, is_bold=True)
 _HEADING = Font(14, is_bold=True)
-_BRIEF = Font(14)
+_BRIEF_FONT = Font(14)
 _SMALL = Font(12, QUIET)
 _SMALL_WARNING = Font(12, WARNING, is_bold=True)
 
@@ -141,14 +141,14 @@ _BRIEF_WIDTH = 115
 _MANY_COUNTS_WIDTH = 200
 _RATED_NAME_WIDTH = 70
 _CONDITION_WIDTH = 170
-"""Enough that no threshold is ever broken."""
+"""A condition is wrapped at this width, which is enough that no threshold is ever broken."""
 
 # The user's text is cut off at so many character cells.
 LONGEST_CONDITION = 240
 _LONGEST_CLASS = 60
 
 _LARGEST_CLASSES = 6
-"""Where the classes outnumber the symbols, a card names so many and sums up the others."""
+"""If the classes outnumber the symbols, a card names this many and adds up the others."""
 
 
 class PixelText(NamedTuple):
@@ -205,10 +205,12 @@ class PixelFace(NamedTuple):
     box: Box
     condition: Tag
     left_out: str
-    """What a folded node or a run of siblings stands for. The latter has no other text."""
+    """Such as `▸ 5 leaves` on a folded node, or `3 more branches` alone for a run of siblings."""
     rows: Sequence[PixelRow | PixelBar] = ()
     column: Sequence[str] = ()
+    """The lines of the name of a split's column."""
     leaf: Sequence[str] = ()
+    """The lines of a leaf's number and name."""
     fill: str = WHITE
     border: str = BORDER
 
@@ -231,7 +233,7 @@ class PixelFaces:
         return self.of(item).box
 
     def _common_width(self) -> float:
-        """Cards look best alike, and few have longer figures than the root's."""
+        """The least width of every card, so that most are alike. Few are wider than the root's."""
         root = self.cards.of(self.cards.root)
         rows = _size_rows(root) + _holdout_rows(root)
         classes = len(root.shares)
@@ -246,7 +248,7 @@ class PixelFaces:
         edge_height = self._edge_height(item, tag)
         if item.hidden_siblings:
             left_out = text.plural(item.hidden_siblings, "more branch", "more branches")
-            width = math.ceil(PLAIN.width(left_out)) + 2 * PADDING
+            width = math.ceil(PLAIN_FONT.width(left_out)) + 2 * PADDING
             return PixelFace(Box(width, _SIBLINGS_HEIGHT, edge_height), tag, left_out)
 
         card = self.cards.of(item.node)
@@ -255,9 +257,13 @@ class PixelFaces:
         column = _column_lines(card, room)
         leaf = self._leaf_lines(item, room) if card.is_leaf else []
 
-        widths = [*(row.width for row in rows), *map(COLUMN.width, column), *map(LEAF.width, leaf)]
+        widths = [
+            *(row.width for row in rows),
+            *map(COLUMN_FONT.width, column),
+            *map(LEAF_FONT.width, leaf),
+        ]
         height = sum(row.height for row in rows) + 2 * RIM
-        height += len(column) * COLUMN.line_height + len(leaf) * LEAF.line_height + RIM
+        height += len(column) * COLUMN_FONT.line_height + len(leaf) * LEAF_FONT.line_height + RIM
         if item.is_folded:
             height += FOLD_HEIGHT
         box = Box(
@@ -290,7 +296,7 @@ class PixelFaces:
         words = f"Leaf {leaf.number}"
         if leaf.name:
             words += f": {shown(leaf.name, 2 * LONGEST_NAME)}"
-        return LEAF.wrapped(words, room, overhang=1)
+        return LEAF_FONT.wrapped(words, room, overhang=1)
 
     def _full_rows(self, card: Card) -> Sequence[PixelRow | PixelBar]:
         if card.average:
@@ -305,22 +311,22 @@ class PixelFaces:
         return rows + _holdout_rows(card)
 
     def _brief_rows(self, card: Card) -> Sequence[PixelRow | PixelBar]:
-        """One text to a line, which keeps the card narrow."""
-        size = _row(card.rows, _BRIEF)
+        """The lines of a brief card. Each has only one text, which keeps the card narrow."""
+        size = _row(card.rows, _BRIEF_FONT)
         if card.average:
             return [_row(str(card.average), _HEADING), size]
-        rate = self._rate(card.rate)._replace(font=_BRIEF)
+        rate = self._rate(card.rate)._replace(font=_BRIEF_FONT)
         return [*self._class_rows(card.label, _HEADING), PixelRow([rate]), size]
 
     def _rate(self, rate: str) -> PixelText:
-        """A chosen class's rate bears that class's name or, if that is long, its symbol."""
+        """A rate as text. It has any chosen class's name or, if that is long, its symbol."""
         label = self.cards.label
         if label is None:
-            return PixelText(rate, PLAIN)
+            return PixelText(rate, PLAIN_FONT)
         name = class_in_words(self.cards.schema, label)
-        if PLAIN.width(name) > _RATED_NAME_WIDTH:
-            return PixelText(rate, PLAIN, label)
-        return PixelText(f"{rate} {name}", PLAIN)
+        if PLAIN_FONT.width(name) > _RATED_NAME_WIDTH:
+            return PixelText(rate, PLAIN_FONT, label)
+        return PixelText(f"{rate} {name}", PLAIN_FONT)
 
     def _class_rows(self, label: int, font: Font, *figures: PixelText) -> list[PixelRow]:
         """A class's symbol and name in as many lines as they take, with any figure on the first."""
@@ -332,22 +338,22 @@ class PixelFaces:
     def _counts_by_symbol(self, card: Card) -> list[PixelRow | PixelBar]:
         """The bar, and under it each count after its symbol: at the bar's ends, or in a grid."""
         bar = PixelBar({count.label: card.shares[count.label] for count in card.counts})
-        texts = [PixelText(count.rows, PLAIN, count.label) for count in card.counts]
+        texts = [PixelText(count.rows, PLAIN_FONT, count.label) for count in card.counts]
         if len(card.shares) == 2:
             return [bar, PixelRow(texts)]
         room = max(self._least_width, _MANY_COUNTS_WIDTH) if len(texts) > 9 else self._least_width
-        return [bar, *_grid(texts, room)]
+        return [bar, *_in_columns(texts, room)]
 
     def _counts_by_name(self, card: Card) -> list[PixelRow | PixelBar]:
         """The bar, and under it a line for each of the largest classes and one for the others."""
         named = card.counts_by_size
         others: list[CardCount] = []
-        if len(named) > _LARGEST_CLASSES + 1:  # one more is no longer to name than to sum up
+        if len(named) > _LARGEST_CLASSES + 1:  # naming one more takes no more room than a sum
             named, others = named[:_LARGEST_CLASSES], named[_LARGEST_CLASSES:]
         bar = PixelBar({count.label: card.shares[count.label] for count in named})
         rows: list[PixelRow | PixelBar] = [bar]
         for count in named:
-            rows += self._class_rows(count.label, _SMALL, PixelText(count.rows, PLAIN))
+            rows += self._class_rows(count.label, _SMALL, PixelText(count.rows, PLAIN_FONT))
         if others:
             bar.shares[None] = 1 - sum(bar.shares.values())
             more = f"{len(others):,} more classes"
@@ -367,7 +373,7 @@ def shown_class(schema: Schema, label: int) -> str:
 
 
 def class_in_words(schema: Schema, label: int) -> str:
-    """A class's name as it stands beside figures, where a bare number would read as one of them."""
+    """A class's name for use beside figures: `class 1`, since a bare 1 would read as a figure."""
     return as_class(shown_class(schema, label))
 
 
@@ -391,7 +397,7 @@ def _holdout_rows(card: Card) -> list[PixelRow]:
     return [PixelRow([PixelText(f"holdout {card.holdout_rows}", _SMALL), rate])]
 
 
-def _grid(texts: list[PixelText], room: float) -> list[PixelRow]:
+def _in_columns(texts: list[PixelText], room: float) -> list[PixelRow]:
     """Texts in equal columns, in as few lines as fit, and spread evenly: four go two by two."""
     column_width = max(part.width for part in texts)
     most_columns = max(int((room + _SPACE) // (column_width + _SPACE)), 3)
@@ -405,16 +411,18 @@ def _column_lines(card: Card, room: float) -> list[str]:
     if card.column is None:
         return []
     name = shown(card.column)
-    return COLUMN.wrapped(f"{name} {HAND_MADE_MARK}" if card.by_hand else name, room)
+    return COLUMN_FONT.wrapped(f"{name} {HAND_MADE_MARK}" if card.by_hand else name, room)
 
 
 def _tag(condition: str) -> Tag:
     if not condition:
         return Tag()
     # A long condition is set wider, so as to take about five lines at most.
-    lines = CONDITION.wrapped(condition, max(_CONDITION_WIDTH, CONDITION.width(condition) / 4))
-    width = _padded(max(map(CONDITION.width, lines)), RIM)
-    return Tag(lines, width, height=len(lines) * CONDITION.line_height + RIM)
+    lines = CONDITION_FONT.wrapped(
+        condition, max(_CONDITION_WIDTH, CONDITION_FONT.width(condition) / 4)
+    )
+    width = _padded(max(map(CONDITION_FONT.width, lines)), RIM)
+    return Tag(lines, width, height=len(lines) * CONDITION_FONT.line_height + RIM)
 
 
 def _padded(width: float, padding: int) -> int:

@@ -22,14 +22,14 @@ from dtcore.export.palette import (
     fill,
     outline,
 )
-from dtcore.export.picture import LIMIT, PictureLegend, PixelPicture, Swatch
+from dtcore.export.picture import LARGEST_ROOM, PictureLegend, PixelPicture, Swatch
 from dtcore.export.pixel_faces import (
-    COLUMN,
-    CONDITION,
+    COLUMN_FONT,
+    CONDITION_FONT,
     FOLD_HEIGHT,
-    LEAF,
+    LEAF_FONT,
     PADDING,
-    PLAIN,
+    PLAIN_FONT,
     RIM,
     STEM,
     SYMBOL_ROOM,
@@ -45,8 +45,8 @@ from dtcore.tree import Node, Schema
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 _TITLE = Font(22, is_bold=True)
 _SUBTITLE = Font(14, QUIET)
-_KEY = Font(14)
-_KEY_HEADING = Font(14, is_bold=True)
+_LEGEND = Font(14)
+_LEGEND_HEADING = Font(14, is_bold=True)
 _REMARK = Font(12, QUIET)
 _MARGIN = 28
 _NARROWEST = 520
@@ -54,7 +54,7 @@ _SLIDE_WIDTH = 1200
 """The words around a tree that is wider than a slide grow with it, up to `_MOST_ZOOM` times."""
 _MOST_ZOOM = 4
 _READABLE = Room(cards=127, width=12_000, height=6_000)
-"""A tree that can be read whole, with some zooming."""
+"""The largest tree that can be read whole, with some zooming."""
 
 
 def svg(
@@ -64,12 +64,12 @@ def svg(
     room: Room = _READABLE,
     is_brief: bool = False,
 ) -> str:
-    """The tree down to `max_depth` or, without one, as much of it as suits the room.
+    """The tree down to `max_depth` or, without one, as much of it as fits the room.
 
-    A brief picture is for a page that has its own title and gives the other figures.
+    A brief picture has no title and fewer figures. It is for the report, which gives those itself.
     """
     if max_depth is not None:
-        room = LIMIT
+        room = LARGEST_ROOM
     picture = PixelPicture(schema, root, max_depth, room=room, is_brief=is_brief)
     layout = picture.layout
     inner_width = max(layout.width, _NARROWEST)
@@ -108,10 +108,10 @@ def svg(
 # The words above and below the tree
 
 
-_KEY_SPACE = 16
+_LEGEND_SPACE = 16
 _SCALE_HEIGHT = 14
 _BANDS = 24
-"""A gradient would need an id, so each half of the scale of means is so many bands of colour."""
+"""Each half of the scale of means is this many bands of colour, since a gradient needs an id."""
 
 
 class _TextBlock:
@@ -128,11 +128,11 @@ class _TextBlock:
 
     def add_legend(self, legend: PictureLegend) -> None:
         if legend.is_scale:
-            self.add_paragraph(legend.heading, _KEY_HEADING)
+            self.add_paragraph(legend.heading, _LEGEND_HEADING)
             self._add_scale(legend.swatches)
             return
-        texts = [PixelText(legend.heading, _KEY_HEADING)]
-        texts += [PixelText(swatch.words, _KEY, swatch.label) for swatch in legend.swatches]
+        texts = [PixelText(legend.heading, _LEGEND_HEADING)]
+        texts += [PixelText(swatch.words, _LEGEND, swatch.label) for swatch in legend.swatches]
         if legend.more:
             texts.append(PixelText(legend.more, _SUBTITLE))
         self._add_side_by_side(texts)
@@ -149,7 +149,7 @@ class _TextBlock:
                     x = 0
                     self.height += font.line_height + 2
                 self.parts.append(_text(part, x, self.height - font.line_height / 2))
-                x += part.width + _KEY_SPACE
+                x += part.width + _LEGEND_SPACE
 
     def _add_scale(self, swatches: list[Swatch]) -> None:
         """Add a strip that shades from each swatch to the next, with each one's mean under it."""
@@ -166,13 +166,14 @@ class _TextBlock:
             )
             self.parts.append(strip)
 
-        for band, paint in enumerate(paints):  # each runs on under the later ones, to leave no seam
+        # Each band reaches to the right end and is covered by the later bands, to leave no seam.
+        for band, paint in enumerate(paints):
             add_strip(band * band_width, fill=paint)
         add_strip(0, fill="none", stroke=BORDER)
 
         bottom = top + _SCALE_HEIGHT
         self.height = bottom + 4 + _REMARK.line_height
-        anchors = {len(means) - 1: "end", 0: "start"}  # the ends are labelled from within
+        anchors = {len(means) - 1: "end", 0: "start"}  # the end labels stay within the strip
         for number, mean in enumerate(means):
             x = number * band_width * _BANDS
             middle = self.height - _REMARK.line_height / 2
@@ -192,7 +193,7 @@ def _head(picture: PixelPicture, width: float) -> _TextBlock:
 
 def _notes(picture: PixelPicture, width: float) -> _TextBlock:
     notes = _TextBlock(width)
-    notes.add_paragraph(picture.fold_note, _KEY)
+    notes.add_paragraph(picture.fold_note, _LEGEND)
     paragraphs = [" ".join(picture.remarks)] if picture.faces.is_brief else picture.remarks
     for paragraph in paragraphs:
         notes.add_paragraph(paragraph, _REMARK)
@@ -200,7 +201,7 @@ def _notes(picture: PixelPicture, width: float) -> _TextBlock:
 
 
 def _band_paints(swatches: list[Swatch]) -> list[str]:
-    """The colour of each band of the scale. Between two swatches it is the stronger one's."""
+    """The colour of each band of the scale. Each half fades from its end to the root's mean."""
     stops = swatches if len(swatches) > 1 else [swatches[0], swatches[0]]
     paints = []
     for left, right in pairwise(stops):
@@ -232,7 +233,7 @@ def _tree(picture: PixelPicture) -> Iterator[str]:
             yield from _edges(picture, spot, floors[spot.depth])
     for spot in spots:
         face = picture.faces.of(spot.item)
-        yield _siblings(spot, face) if spot.item.hidden_siblings else _card(spot, face)
+        yield _hidden_siblings_card(spot, face) if spot.item.hidden_siblings else _card(spot, face)
 
 
 def _edges(picture: PixelPicture, parent: Spot, floor: int) -> Iterator[str]:
@@ -274,12 +275,12 @@ def _condition(spot: Spot, tag: Tag) -> list[str]:
         fill=MIST,
         stroke=EDGE,
     )
-    return [frame, *_centred(tag.lines, CONDITION, x=spot.centre, top=top + RIM / 2)]
+    return [frame, *_centred(tag.lines, CONDITION_FONT, x=spot.centre, top=top + RIM / 2)]
 
 
-def _siblings(spot: Spot, face: PixelFace) -> str:
+def _hidden_siblings_card(spot: Spot, face: PixelFace) -> str:
     middle = spot.y + spot.box.height / 2
-    words = _text(PixelText(face.left_out, PLAIN), spot.centre, middle, anchor="middle")
+    words = _text(PixelText(face.left_out, PLAIN_FONT), spot.centre, middle, anchor="middle")
     return _group("siblings", [_frame(spot, face, dashes=_DASHES), words])
 
 
@@ -325,7 +326,7 @@ def _row(row: PixelRow, left: float, middle: float, width: int) -> Iterator[str]
 
 
 def _bar(bar: PixelBar, left: float, middle: float, width: int) -> Iterator[str]:
-    """Each class has its colour and, if there is room, its symbol. Those summed up are grey."""
+    """A bar of the classes' shares, with symbols where they fit. Unnamed classes are grey."""
     shares = list(bar.shares.values())
     if not any(shares):
         return
@@ -347,21 +348,24 @@ def _bar(bar: PixelBar, left: float, middle: float, width: int) -> Iterator[str]
 
 
 def _foot(spot: Spot, face: PixelFace, top: float) -> Iterator[str]:
-    """A white band with a leaf's name, or a dark one with a split's column and any fold below."""
+    """The bottom of a card: a leaf's name on white, or a split's column on a dark ground.
+
+    A folded node also has the number of its leaves there.
+    """
     if face.leaf:
-        yield _band(spot, top, paint=WHITE, border=face.border)
-        yield from _centred(face.leaf, LEAF, x=spot.centre, top=top + RIM / 2)
+        yield _lower_part(spot, top, paint=WHITE, border=face.border)
+        yield from _centred(face.leaf, LEAF_FONT, x=spot.centre, top=top + RIM / 2)
         return
-    yield _band(spot, top, paint=SLATE, border=SLATE)
-    yield from _centred(face.column, COLUMN, x=spot.centre, top=top + RIM / 2)
+    yield _lower_part(spot, top, paint=SLATE, border=SLATE)
+    yield from _centred(face.column, COLUMN_FONT, x=spot.centre, top=top + RIM / 2)
     if face.left_out:
         fold_top = spot.bottom - FOLD_HEIGHT
-        words = PixelText(face.left_out, PLAIN)
-        yield _band(spot, fold_top, paint=MIST, border=BORDER)
+        words = PixelText(face.left_out, PLAIN_FONT)
+        yield _lower_part(spot, fold_top, paint=MIST, border=BORDER)
         yield _text(words, spot.centre, fold_top + FOLD_HEIGHT / 2, anchor="middle")
 
 
-def _band(spot: Spot, top: float, paint: str, border: str) -> str:
+def _lower_part(spot: Spot, top: float, paint: str, border: str) -> str:
     """The part of a card below `top`, with the card's two lower corners."""
     side = _px(spot.bottom - top - _CORNER)
     base = spot.box.width - 2 * _CORNER
@@ -424,7 +428,7 @@ def _text(part: PixelText, x: float, middle: float, anchor: str = "start") -> st
 
 
 def _symbol(label: int, x: float, y: float, on_bar: bool = False) -> str:
-    """A class's symbol about a point. On the class's own colour it is small and white."""
+    """A class's symbol, centred on a point. On the class's own colour it is small and white."""
     transform = f"translate({_px(x)} {_px(y)})"
     if on_bar:
         transform += " scale(.65)"
@@ -437,7 +441,7 @@ def _symbol(label: int, x: float, y: float, on_bar: bool = False) -> str:
 
 
 def _shape(character: str, solid: str, hollow: str, line: str) -> str:
-    """A symbol about the origin, given the paints of a solid inside, a hollow one and a line."""
+    """A symbol at the origin. `solid` and `hollow` fill those kinds, and `line` outlines both."""
     if character in _SOLID:
         return _element("path", d=_SOLID[character], fill=solid, stroke=line, stroke_width=0.7)
     if character in _HOLLOW:
