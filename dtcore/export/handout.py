@@ -76,11 +76,14 @@ _DIAGRAM_WIDTH = 100
 _MOST_ROWS = 60
 _MOST_COLUMNS = 12
 
-_STATED = (
+_NOT_LISTED_AS_SETTINGS = (
     "algorithm", "criterion", "positive", "missing", "max_depth", "max_leaves", "min_samples_leaf",
     "min_samples_split", "min_weight_fraction_leaf", "min_gain", "alpha_split", "alpha_merge",
 )  # fmt: skip
-"""The options that the title or the rules give, or that change no answer."""
+"""Options that the line `Settings:` omits.
+
+The title or the rules of growing state most of them already, and `positive` changes no answer.
+"""
 
 _BLANK_COUNT = "…"
 _BLANK = _BLANK_COUNT * 8
@@ -102,7 +105,7 @@ class Handout(ABC):
     root: Node
     """The finished tree."""
     pruning: PruningPlan | None = None
-    """How that came from a larger tree, which is then the one that is worked through."""
+    """The pruning that gave `root`, if any. The handout then works through the unpruned tree."""
     table: Grid | None = None
     """The data, if it is printed."""
 
@@ -126,17 +129,17 @@ class Handout(ABC):
         return depth if depth < self.root.height else None
 
     @lazy
-    def _grown(self) -> Node:
-        """The tree before any pruning."""
+    def _unpruned(self) -> Node:
         return self.pruning.tree(0) if self.pruning else self.root
 
     @lazy
-    def _depth(self) -> int:
-        return _depth_to_explain(self._grown)
+    def _explained_depth(self) -> int:
+        return _depth_to_explain(self._unpruned)
 
     def _ground_rules(self, rounding: str) -> Iterator[Prose]:
-        """All that one must know to get the same figures and the same tree."""
-        if self.dataset.algorithm.criterion.drop == ENTROPY.drop:
+        """All that a student must know to get the same figures and the same tree."""
+        uses_entropy = self.dataset.algorithm.criterion.drop == ENTROPY.drop  # gain ratio does too
+        if uses_entropy:
             yield Prose(f"Entropy and gain are in bits. {rounding}")
         else:
             yield Prose(rounding)
@@ -146,7 +149,9 @@ class Handout(ABC):
             yield Prose(f"A holdout of {rows} takes no part in growing.")
         yield from class_weights_note(self.schema)
         given = self.schema.options.given()
-        settings = [in_words(name, value) for name, value in given.items() if _is_setting(name)]
+        settings = [
+            in_words(name, value) for name, value in given.items() if _is_listed_as_setting(name)
+        ]
         if settings:
             yield Prose(f"Settings: {'; '.join(settings)}.")
         yield from map(Prose, import_notes(self.schema))
@@ -156,16 +161,16 @@ class Handout(ABC):
 
     def _nodes(self) -> Iterator[tuple[Path, Node]]:
         """The nodes down to the depth that is explained, in reading order."""
-        visits = list(self._grown.walk(self._depth))
+        visits = list(self._unpruned.walk(self._explained_depth))
         for done, (path, node, _) in enumerate(visits):
             progress.report("Explaining", done / len(visits))
             yield path, node
 
     def _batch(self, path: Path) -> NodeBatch:
-        return self.dataset.batch([self._grown.route(path)])
+        return self.dataset.batch([self._unpruned.route(path)])
 
-    def _name(self, path: Path) -> str:
-        return route_name(self.schema, self._grown.route(path), NAMES_ON_PAGE)
+    def _route_name(self, path: Path) -> str:
+        return route_name(self.schema, self._unpruned.route(path), NAMES_ON_PAGE)
 
 
 class Solution(Handout):
@@ -181,14 +186,14 @@ class Solution(Handout):
 
     def blocks(self) -> Iterator[Block]:
         yield from self._ground_rules("Figures are rounded only when they are written down.")
-        if self._depth < self._grown.height:
+        if self._explained_depth < self._unpruned.height:
             yield Prose(
-                f"The tree has {text.count(self._grown.size)} nodes and is {self._grown.height} "
-                f"deep. It is explained to depth {self._depth}."
+                f"The tree has {text.count(self._unpruned.size)} nodes and is "
+                f"{self._unpruned.height} deep. It is explained to depth {self._explained_depth}."
             )
         yield from self._data()
         for number, (path, node) in enumerate(self._nodes(), 1):
-            yield Heading(f"Node {number}: {self._name(path)}", 2)
+            yield Heading(f"Node {number}: {self._route_name(path)}", 2)
             if node.split:
                 yield from self._split(path, node)
             else:
@@ -208,13 +213,13 @@ class Solution(Handout):
         if not self.pruning:
             outcome += f", and is leaf {leaf_number(self.root, path):,} of the finished tree"
         yield Prose(f"{node_contents(batch)} It is a leaf {why}. {outcome}.")
-        if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):  # only the figures can show that
+        if node.stop in (Stop.NOT_SIGNIFICANT, Stop.LOW_GAIN):  # the candidates show why it stopped
             yield from candidate_blocks(rank_splits(batch, len(path)))
 
     def _split(self, path: Path, node: Node) -> Iterator[Block]:
         assert node.split is not None
         batch = self._batch(path)
-        if len(path) == self._depth or not batch.stats[0, ROWS]:
+        if len(path) == self._explained_depth or not batch.stats[0, ROWS]:
             yield Prose(f"{node_contents(batch)} It grows on to {text.leaves(node.leaves)}.")
             return
         ranking = rank_splits(batch, len(path))
@@ -222,12 +227,12 @@ class Solution(Handout):
 
         taken = ranking.measure(node.split)
         verdict = why_chosen(ranking)
-        if node.by_hand or not _is_the_choice(ranking, taken):
+        if node.by_hand or not _is_algorithms_choice(ranking, taken):
             how = "by hand" if node.by_hand else "under other settings"
             title = split_title(self.schema, taken.split, NAMES_ON_PAGE)
             verdict += f" The node's own split, {title}, was chosen {how} instead."
         yield Prose(verdict)
-        if taken.test:  # its working has headings, which need one above them
+        if taken.test:  # the working of a CHAID test has subheadings, which need a heading
             yield Heading(split_title(self.schema, taken.split))
         yield from split_blocks(ranking, taken, MOST_BRANCHES_LISTED)
 
@@ -253,8 +258,8 @@ def _pruning_steps(plan: PruningPlan) -> Iterator[Block]:
 class Exercise(Handout):
     """The nodes that are split, with blanks for the answers.
 
-    With the data printed, the counts are blank too, and so is the way to a node, since that is an
-    earlier answer. Without it, both are given.
+    If the data is printed, the counts are blank too. So is the route to a node, since it would give
+    away an earlier answer. If the data is not printed, both are given.
     """
 
     is_exercise = True
@@ -264,7 +269,7 @@ class Exercise(Handout):
         return f"Exercise: {super().title}"
 
     def blocks(self) -> Iterator[Block]:
-        grown = self._grown
+        grown = self._unpruned
         if not grown.children:
             why = f", because {self.dataset.algorithm.why(grown.stop)}" if grown.stop else ""
             raise DtreeError(f"The tree is a single leaf{why}. An exercise needs a split.")
@@ -274,11 +279,11 @@ class Exercise(Handout):
             "Go on with each branch, in order, until it is pure or cannot be split."
         )
         yield from self._ground_rules("Give three decimals.")
-        if self._depth < grown.height:
-            yield Prose(f"Stop at depth {self._depth}.")
+        if self._explained_depth < grown.height:
+            yield Prose(f"Stop at depth {self._explained_depth}.")
         yield from self._data()
         for path, node in self._nodes():
-            if node.children and len(path) < self._depth:
+            if node.children and len(path) < self._explained_depth:
                 yield from self._questions(path, node)
         if self.pruning:
             yield from _pruning_question(self.pruning)
@@ -288,8 +293,8 @@ class Exercise(Handout):
     def _questions(self, path: Path, node: Node) -> Iterator[Block]:
         assert node.split is not None
         ranking = rank_splits(self._batch(path), len(path))
-        is_named = not path or not self.table
-        name = self._name(path) if is_named else _BLANK * 3
+        shows_route = not path or not self.table
+        name = self._route_name(path) if shows_route else _BLANK * 3
         yield Heading(f"Next node: {name}" if path else f"The root: {name}", 2)
 
         if not self.table:
@@ -302,14 +307,14 @@ class Exercise(Handout):
             yield Formula(answer.name, (), _BLANK * 4)
         if ranking.ranked:
             grid = CandidateTable(ranking).blank_grid(_BLANK_COUNT if self.table else None)
-            yield grid if is_named else self._emptied(grid)
+            yield grid if shows_route else self._without_hints(grid)
             yield Prose(f"The best split: {_BLANK * 3}")
-        if not _is_the_choice(ranking, ranking.measure(node.split)):
+        if not _is_algorithms_choice(ranking, ranking.measure(node.split)):
             title = split_title(self.schema, node.split, NAMES_ON_PAGE)
             yield Prose(f"Whichever it is, go on with {title}.")
 
-    def _emptied(self, grid: Grid) -> Grid:
-        """A table that gives no hint: it names no candidates, and is as long as the root's."""
+    def _without_hints(self, grid: Grid) -> Grid:
+        """An empty table of candidates. It is at least as long as the root's, to give no hint."""
         header = list(grid.header)
         if not self.dataset.regression:  # the node's classes would be a hint too
             header[1] = "branches (by class)"
@@ -323,7 +328,7 @@ class Exercise(Handout):
 
 def _pruning_question(plan: PruningPlan) -> list[Block]:
     question = "Prune the tree by this method. The leaves that are left:"
-    if isinstance(plan, CostComplexityPlan):  # its choice rests on folds that are not printed
+    if isinstance(plan, CostComplexityPlan):  # choosing a step needs folds that are not printed
         question = "Cut the weakest link, step by step, down to the root. The steps' alphas:"
     return [Heading(f"Pruning: {plan.method}", 2), Prose(f"{question} {_BLANK * 3}")]
 
@@ -334,21 +339,21 @@ def _depth_to_explain(root: Node) -> int:
     return int(depths[_MOST_SPLITS]) if len(depths) > _MOST_SPLITS else root.height
 
 
-def _is_the_choice(ranking: Ranking, taken: Candidate) -> bool:
+def _is_algorithms_choice(ranking: Ranking, taken: Candidate) -> bool:
     return ranking.choice is not None and ranking.choice.candidate.divides_rows_like(taken)
 
 
-def _is_setting(option: str) -> bool:
+def _is_listed_as_setting(option: str) -> bool:
     """Whether an option may change an answer, and is not told elsewhere in a handout."""
     may_matter = option == "where" or OPTIONS[option].metadata["group"] in (GROWING, DECIDING)
-    return may_matter and option not in _STATED
+    return may_matter and option not in _NOT_LISTED_AS_SETTINGS
 
 
 # The data
 
 
 def printed_table(dataset: MemoryDataset) -> Grid | None:
-    """The rows with any labels that they have, and the columns in use, if they fit on a page."""
+    """The data to print, with its row labels and the columns in use. None if it is too large."""
     table = dataset.table
     weights = [
         column for column, role in dataset.left_out.items() if role in (IS_WEIGHT, IS_FREQUENCY)
@@ -356,14 +361,16 @@ def printed_table(dataset: MemoryDataset) -> Grid | None:
     columns = [*dataset.features, *weights, dataset.schema.target_column]
     if len(columns) > _MOST_COLUMNS:
         return None
-    if table.frequency is not None and dataset.has_holdout:  # a line could be partly held out
+    # With --frequency a line stands for several rows, and only some of them might be held out.
+    if table.frequency is not None and dataset.has_holdout:
         return None
     training = table.without_repeats(dataset.train)
     holdout = table.without_repeats(dataset.holdout)
     if len(training) + len(holdout) > _MOST_ROWS:
         return None
 
-    for column in dataset.unusable:  # the first that names the rows, such as Day, leads
+    # A column that identifies the rows, such as Day, is printed first though the tree ignores it.
+    for column in dataset.unusable:
         cells = table.columns[column]
         if cells.is_category and column not in columns and why_identifier(cells, training):
             columns.insert(0, column)

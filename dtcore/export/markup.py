@@ -1,8 +1,10 @@
 """Pages of HTML from templates, in which the user's text stays text.
 
 Templates escape all that is not `Markup`, and spell out its control characters. The functions here
-make `Markup` from the user's text, and are filters in the templates too. Importing this module
-imports Jinja, so only an export to HTML does.
+make `Markup` from the user's text, and are filters in the templates too. Those named `bidi_` use
+HTML's <bdi> element, so that a name in a right-to-left script cannot reorder the text around it.
+
+This module imports Jinja, which is slow, so it is imported only for an export to HTML.
 """
 
 import math
@@ -22,21 +24,27 @@ from dtcore.export.handout import Handout
 from dtcore.export.svg import svg
 from dtcore.tree import Node, Path, Schema, rule_of
 
-_NAME_CELLS = 240
-"""The character cells after which a name is cut off."""
-REPEATED_CELLS = 60
-"""The same for a name that stands in many sentences."""
+_NAME_WIDTH = 240
+"""A name is cut off at this width, in character cells."""
+SHORT_NAME_WIDTH = 60
+"""The width for a name that is repeated in many sentences, such as the target's."""
 _MOST_NAMES = 40
 """The most names or categories in one list."""
 
-_LETTER = r"\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
-_RIGHT_TO_LEFT = re.compile(rf"([{_LETTER}]+(?:[ _'\"-]+[{_LETTER}]+)*)")
+_RIGHT_TO_LEFT_LETTERS = (
+    r"\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+)
+_RIGHT_TO_LEFT = re.compile(
+    rf"([{_RIGHT_TO_LEFT_LETTERS}]+(?:[ _'\"-]+[{_RIGHT_TO_LEFT_LETTERS}]+)*)"
+)
 """A run of words in right-to-left letters."""
 
 
 def render(template: str, **values: object) -> str:
-    """The page that a file of `templates/` makes of some values."""
-    return _environment().get_template(template).render(product=product(), **values)
+    """A file of `templates/`, rendered with these values."""
+    return (
+        _environment().get_template(template).render(name_and_version=name_and_version(), **values)
+    )
 
 
 def handout_page(handout: Handout) -> str:
@@ -51,41 +59,40 @@ def handout_page(handout: Handout) -> str:
     )
 
 
-def product() -> str:
-    """This program's name and version."""
+def name_and_version() -> str:
     try:
         return f"dtree-tui {metadata.version('dtree-tui')}"
     except metadata.PackageNotFoundError:  # it is run from a source folder
         return "dtree-tui"
 
 
-def isolated(name: str, cells: int = _NAME_CELLS) -> Markup:
-    """The user's text, set apart so that right-to-left letters cannot reorder what is around it."""
-    return Markup("<bdi>{}</bdi>").format(shown(name, cells))
+def bidi_name(name: str, width: int = _NAME_WIDTH) -> Markup:
+    """A name from the user as HTML: escaped, cut to a width, and in a <bdi> element."""
+    return Markup("<bdi>{}</bdi>").format(shown(name, width))
 
 
-def phrase(words: str) -> Markup:
-    """Words with the user's text somewhere in them, such as a condition.
+def bidi_phrase(words: str) -> Markup:
+    """Text that has the user's names somewhere in it, such as a condition, as left-to-right HTML.
 
     Left alone, a right-to-left name would turn `1 < name ≤ 2` into `1 < 2 ≥ name`.
     """
     pieces = _RIGHT_TO_LEFT.split(text.visible(words))
-    # Every second piece is a match. Two cells for each letter leave it uncut.
-    pieces[1::2] = [isolated(run, cells=2 * len(run)) for run in pieces[1::2]]
+    # Every second piece is a match. A width of two for each letter leaves it uncut.
+    pieces[1::2] = [bidi_name(run, width=2 * len(run)) for run in pieces[1::2]]
     return Markup('<bdi dir="ltr">{}</bdi>').format(Markup().join(pieces))
 
 
-def filled(pattern: str, *values: object) -> Markup:
-    """Our own markup with a value for each {}. Values that are not `Markup` are escaped."""
+def format_html(pattern: str, *values: object) -> Markup:
+    """Our own HTML with a value for each {}. Values that are not `Markup` are escaped."""
     return Markup(pattern).format(*map(_visible, values))
 
 
 def name_list(names: Sequence[str], between: str = ", ") -> Markup:
-    """The user's names, or the first of them if there are very many."""
-    first = Markup.escape(between).join(map(isolated, names[:_MOST_NAMES]))
+    """A list of names as HTML. A very long list ends with `and 12 more`."""
+    first = Markup.escape(between).join(map(bidi_name, names[:_MOST_NAMES]))
     if len(names) <= _MOST_NAMES:
         return first
-    return filled("{} and {} more", first, f"{len(names) - _MOST_NAMES:,}")
+    return format_html("{} and {} more", first, f"{len(names) - _MOST_NAMES:,}")
 
 
 def rule_markup(schema: Schema, root: Node, path: Path) -> Markup:
@@ -96,10 +103,10 @@ def rule_markup(schema: Schema, root: Node, path: Path) -> Markup:
     conditions: list[Markup] = []
     for column, region in rule.items():
         field = schema.fields[column]
-        field = replace(field, name=shown(field.name, _NAME_CELLS))
+        field = replace(field, name=shown(field.name, _NAME_WIDTH))
         words = region.describe(field, column in schema.has_missing, _MOST_NAMES, len(rule) > 1)
         pattern = "<span><i>and</i> {}</span>" if conditions else "<span>{}</span>"
-        conditions.append(filled(pattern, phrase(words)))
+        conditions.append(format_html(pattern, bidi_phrase(words)))
     return Markup(" ").join(conditions)
 
 
@@ -115,8 +122,8 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        isolated=isolated,
-        phrase=phrase,
+        bidi_name=bidi_name,
+        bidi_phrase=bidi_phrase,
         name_list=name_list,
         grid_cell=_grid_cell,
         as_class=as_class,
@@ -140,7 +147,7 @@ def _visible(value: object) -> object:
 def _grid_cell(words: str) -> Markup:
     """A cell of a handout's table, with a line for each of its parts."""
     lines = words.parts if isinstance(words, CellParts) else [words]
-    return Markup("<br>").join(map(phrase, lines))
+    return Markup("<br>").join(map(bidi_phrase, lines))
 
 
 def _counted(count: float, noun: str) -> str:

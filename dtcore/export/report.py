@@ -28,7 +28,7 @@ from dtcore.arrays import Array
 from dtcore.explain import as_class, share_or_mean, statistic_label
 from dtcore.export.cards import shown
 from dtcore.export.layout import Room
-from dtcore.export.markup import REPEATED_CELLS, filled, isolated, render, rule_markup
+from dtcore.export.markup import SHORT_NAME_WIDTH, bidi_name, format_html, render, rule_markup
 from dtcore.export.report_method import method_lines
 from dtcore.export.svg import svg
 from dtcore.fit import TableDataset
@@ -36,7 +36,7 @@ from dtcore.lazy import lazy
 from dtcore.tree import SEEN_CAVEAT, Classification, Schema, decision_rule
 
 _ENOUGH_ROWS = 30
-"""A smaller segment is not singled out where there are larger ones."""
+"""A segment with fewer rows counts as small. The summary highlights larger ones if it can."""
 _MOST_HIGHLIGHTS = 4
 _MOST_CHARTS = 6
 
@@ -68,7 +68,10 @@ class _Report:
     """What the templates ask about a tree, beyond its table of segments.
 
     A report needs only what a saved tree holds, so it is the same with and without the data. The
-    exception is the scores of a tree whose leaves cannot give them exactly.
+    exception is the scores, where the leaves cannot give them exactly (`scores_come_from_rows`).
+
+    A *segment* is a leaf, and is known here by its index, which is its number less 1. A *part* is
+    the training rows or the holdout.
     """
 
     table: SegmentTable
@@ -80,38 +83,38 @@ class _Report:
 
     @property
     def is_ranked(self) -> bool:
-        """Whether the segments' rates are all of one thing, so that they can be compared."""
+        """Whether the segments can be ranked: their rates are all means, or all of one class."""
         return not self.schema.target.labels or self.table.label is not None
 
     # What things are called
 
     @property
     def target(self) -> Markup:
-        return isolated(self.schema.target.name, REPEATED_CELLS)
+        return bidi_name(self.schema.target.name, SHORT_NAME_WIDTH)
 
     def outcome(self, label: int) -> Markup:
-        """A class with its column, since Yes or 1 alone says little."""
-        name = isolated(self.schema.target.names[label], REPEATED_CELLS)
-        return filled("{} = {}", self.target, name)
+        """A class with the target's name, as in `Survived = 1`, since 1 alone says little."""
+        name = bidi_name(self.schema.target.names[label], SHORT_NAME_WIDTH)
+        return format_html("{} = {}", self.target, name)
 
-    def class_name(self, label: int, cells: int = REPEATED_CELLS) -> Markup:
-        return isolated(as_class(self.schema.target.names[label]), cells)
+    def class_name(self, label: int, width: int = SHORT_NAME_WIDTH) -> Markup:
+        return bidi_name(as_class(self.schema.target.names[label]), width)
 
     @property
     def root_prediction(self) -> Markup:
         """What would be predicted for every row, without any split."""
         target = self.schema.target
         words = target.describe(self.table.root.basis)
-        return isolated(as_class(words) if target.labels else words, REPEATED_CELLS)
+        return bidi_name(as_class(words) if target.labels else words, SHORT_NAME_WIDTH)
 
     @property
     def rate_name(self) -> Markup:
         if not self.schema.target.labels:
-            return filled("{} {}", statistic_label(self.schema), self.target)
+            return format_html("{} {}", statistic_label(self.schema), self.target)
         rate = "weighted rate" if self.schema.weighted else "rate"
         if self.table.label is None:
-            return filled("{} of the predicted class", rate)
-        return filled("{} of {}", rate, self.outcome(self.table.label))
+            return format_html("{} of the predicted class", rate)
+        return format_html("{} of {}", rate, self.outcome(self.table.label))
 
     @property
     def population(self) -> str:
@@ -119,13 +122,17 @@ class _Report:
         return "the weight" if self.schema.weighted else "the rows"
 
     def events_name(self, label: int | None) -> Markup:
-        """What capture is a share of."""
+        """What the segments capture a share of, such as `the rows with Survived = 1`."""
         if label is None:
-            return filled("the total {}", self.target)
-        return filled("{} with {}", self.population, self.outcome(label))
+            return format_html("the total {}", self.target)
+        return format_html("{} with {}", self.population, self.outcome(label))
 
     def part_name(self, part: str) -> str:
-        """What to call the rows that the leaves count in `training` or in the `holdout`."""
+        """The name of a part, which is `training` or `holdout`.
+
+        An imported tree's leaves may count the rows that scikit-learn *fitted* it on, or other rows
+        that were *given* with it. Its training part is then named so.
+        """
         if part == "holdout" or not self.schema.other_rows:
             return part
         return "fitted" if self.schema.counts_fitted_rows else "given"
@@ -143,14 +150,14 @@ class _Report:
         return shares_rows(self.schema, self.table.root)
 
     @property
-    def scores_rows(self) -> bool:
-        """Whether the scores come from the rows, and not from the leaves."""
+    def scores_come_from_rows(self) -> bool:
+        """Whether the data is at hand and the leaves' statistics would not give exact scores."""
         return self.dataset is not None and (self.shares_rows or not self.schema.has_spread)
 
     @lazy
     def scores(self) -> dict[str, Score]:
-        """The scores, by what their rows are called. There are none if they need absent data."""
-        if self.dataset is not None and self.scores_rows:
+        """Each part's score by the part's name. It is empty if that needs data which we lack."""
+        if self.dataset is not None and self.scores_come_from_rows:
             by_part = dataset_scores(self.dataset, self.table.root)
         elif self.schema.has_spread:
             by_part = scores_of_leaves(self.schema, self.table.root)
@@ -159,7 +166,7 @@ class _Report:
         return {self._scored_name(part): score for part, score in by_part.items()}
 
     def _scored_name(self, part: str) -> str:
-        if part == "training" and self.scores_rows and self.schema.counts_fitted_rows:
+        if part == "training" and self.scores_come_from_rows and self.schema.counts_fitted_rows:
             return "given"
         return self.part_name(part)
 
@@ -176,7 +183,7 @@ class _Report:
         return {self.schema.fields[column].name: share for column, share in by_column.items()}
 
     @property
-    def telling_columns(self) -> list[str]:
+    def columns_with_gain(self) -> list[str]:
         """The names of the columns that gain anything, the most important first."""
         return [name for name, share in self.importance.items() if share > 1e-9]
 
@@ -184,7 +191,7 @@ class _Report:
 
     @property
     def parts(self) -> dict[str, SegmentFigures]:
-        """The segments' figures, by what their rows are called."""
+        """The segments' figures in each part, by the part's name."""
         return {self.part_name(part): figures for part, figures in self.table.parts.items()}
 
     def columns(self, part: SegmentFigures) -> list[str]:
@@ -201,12 +208,12 @@ class _Report:
         return [column for column in applies if applies[column]]
 
     @property
-    def above_overall(self) -> int:
+    def segments_above_overall(self) -> int:
         """The number of segments whose rate is above that of all rows."""
         return int(np.count_nonzero(self.table.training.lift > 1 + 1e-9))
 
     @property
-    def small_segments(self) -> int:
+    def small_segment_count(self) -> int:
         return int(np.count_nonzero(self.table.training.rows < _ENOUGH_ROWS))
 
     def share_outside(self, leaves: list[int]) -> float:
@@ -214,7 +221,7 @@ class _Report:
         return float(np.delete(self.table.training.share, leaves).sum())
 
     def extremes(self) -> list[tuple[str, int, bool]]:
-        """The leaves with the highest rate and the lowest. Of equals, the largest is taken.
+        """The leaves with the highest and the lowest rate. A tie goes to the larger leaf.
 
         An item is (title, leaf, is_outdone). A leaf is outdone if one that is too small to be
         singled out has a still higher, or lower, rate.
@@ -234,7 +241,7 @@ class _Report:
         return extremes
 
     def largest_by_class(self) -> list[int]:
-        """For a few classes, the largest leaf that predicts each. The largest comes first."""
+        """The largest leaf that predicts each class: a few of those leaves, the largest first."""
         if len(self.table) == 1:
             return []
         by_size = np.argsort(-self.table.training.rows, kind="stable")
@@ -252,7 +259,7 @@ class _Report:
     def charted_tables(self) -> list[SegmentTable]:
         """A table for each chart of gains.
 
-        With several classes and no positive one, each of the commonest has its own.
+        With several classes and no positive one, each of the commonest classes has a chart.
         """
         if len(self.table) == 1:
             return []
@@ -272,11 +279,14 @@ class _Report:
 _MOST_LISTED = 100
 _FEWEST_LISTED = 10
 _MOST_CATEGORIES = 1_000_000
-"""A rule takes time for each category of its columns, so with very many, fewer are listed."""
+"""A limit on the listed rules times their columns' categories, since each category takes time."""
 
 
 def _listed_leaves(table: SegmentTable) -> list[int]:
-    """The leaves to list, in the table's order. Of too many, the named and then the largest."""
+    """The leaves to list, in the table's order.
+
+    If there are too many, named leaves are chosen first, and then the largest.
+    """
     fields = table.schema.fields
     categories = sum(len(fields[column].categories) for column in table.root.tree.columns_used)
     affordable = _MOST_CATEGORIES // max(categories, 1)
@@ -301,7 +311,7 @@ class _RateBar(NamedTuple):
 def _rate_bars(part: SegmentFigures, leaves: list[int]) -> dict[int, _RateBar]:
     """A bar for each of the leaves that has a rate, all on one scale.
 
-    The scale takes in 0 and every interval, unless a mean's reaches far beyond all of the means.
+    The scale includes 0 and every interval. A mean's interval is cut at twice the largest mean.
     """
     rate, overall = part.rate[leaves], part.overall[leaves]
     low, high = (ends[leaves] for ends in part.interval)
@@ -310,7 +320,7 @@ def _rate_bars(part: SegmentFigures, leaves: list[int]) -> dict[int, _RateBar]:
     bars = np.column_stack((np.zeros(len(leaves)), rate, low, high, overall)) / largest
     if part.classes is None:
         bars = bars.clip(-2, 2)
-    bars = np.where(np.isnan(bars), bars[:, [1]], bars)  # a lacking interval shrinks to the rate
+    bars = np.where(np.isnan(bars), bars[:, [1]], bars)  # with no interval, both ends are the rate
 
     left, right = np.nanmin(bars), np.nanmax(bars)
     placed = (100 * (bars - left) / (right - left or 1)).round(1)
@@ -319,20 +329,20 @@ def _rate_bars(part: SegmentFigures, leaves: list[int]) -> dict[int, _RateBar]:
 
 
 class _GainsPlot:
-    """Where the cumulative gains go on a plot of so many pixels, whose origin is at the top."""
+    """The pixel coordinates of the curves of cumulative gains. As in SVG, y runs downwards."""
 
     width = 400
     height = 280
     _MOST_POINTS = 400
     _MOST_MARKS = 30
     _MARK_ROOM = 19
-    """A segment's number is drawn only this far from the one before it."""
+    """A segment's number is drawn only if it is at least this far from the previous number."""
 
     def points(self, part: SegmentFigures) -> str:
         """A curve's points, as SVG lists them."""
         taken, captured = part.gains
         if len(taken) > self._MOST_POINTS:
-            # Keep points evenly along the curve, and the one before each, for any long step.
+            # Keep evenly spaced points, and the point before each, so a long step keeps both ends.
             distance = taken + captured
             even = distance.searchsorted(np.linspace(0, distance[-1], self._MOST_POINTS))
             kept = np.unique([even, np.maximum(even - 1, 0)])
@@ -341,7 +351,7 @@ class _GainsPlot:
         return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
 
     def marks(self, part: SegmentFigures) -> list[tuple[int, float, float]]:
-        """The leaves whose numbers are drawn, each with the x and y at which it ends."""
+        """The leaves whose numbers are drawn, each with the point where its stretch ends."""
         if len(part.order) > self._MOST_MARKS:
             return []
         xs, ys = self._pixels(part.cumulative_share, part.capture)
@@ -359,13 +369,13 @@ class _GainsPlot:
         return taken * self.width, (1 - captured) * self.height
 
 
-_SHEET = Room(63, 2_800, 1_900)
+_ROOM_ON_SHEET = Room(63, 2_800, 1_900)
 """A larger diagram could not be read on one sheet of paper, and is folded."""
 _SMALL_PIXELS = 1_000
-"""A smaller diagram is printed at less than its size, to share a sheet with the summary."""
-_UPRIGHT = (695, 830)
+"""A diagram below this width and height is printed smaller, to share the summary's sheet."""
+_UPRIGHT_SHEET = (695, 830)
 """The width and the height that a sheet has for the diagram, in pixels."""
-_SIDEWAYS = (1_020, 665)
+_SIDEWAYS_SHEET = (1_020, 665)
 _LEGIBLE_SCALE = 0.75
 """A diagram that must shrink further is printed sideways, if it is then larger."""
 
@@ -380,19 +390,19 @@ class _Diagram(NamedTuple):
 
 
 def _diagram(table: SegmentTable, max_depth: int | None) -> _Diagram:
-    """The tree drawn in full if it is small, and else with brief cards that can still be read."""
-    drawn = svg(table.schema, table.root, max_depth, _SHEET)
+    """The tree with full cards if it is small, or else with brief cards, which stay legible."""
+    drawn = svg(table.schema, table.root, max_depth, _ROOM_ON_SHEET)
     width, height = _size_of(drawn)
     if max(width, height) < _SMALL_PIXELS:
         return _Diagram(Markup(drawn), width, "small")
 
-    drawn = svg(table.schema, table.root, max_depth, _SHEET, is_brief=True)
+    drawn = svg(table.schema, table.root, max_depth, _ROOM_ON_SHEET, is_brief=True)
     width, height = _size_of(drawn)
 
     def scale_on(sheet: tuple[int, int]) -> float:
         return min(sheet[0] / width, sheet[1] / height)
 
-    is_turned = scale_on(_UPRIGHT) < min(_LEGIBLE_SCALE, scale_on(_SIDEWAYS))
+    is_turned = scale_on(_UPRIGHT_SHEET) < min(_LEGIBLE_SCALE, scale_on(_SIDEWAYS_SHEET))
     return _Diagram(Markup(drawn), width, "sideways" if is_turned else "upright")
 
 

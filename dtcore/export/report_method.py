@@ -1,7 +1,7 @@
 """The report's account of how the tree was made, for a reader who is to check it or repeat it.
 
-A function gives the lines under each heading. A line is plain text, which the template escapes, or
-`Markup` if the user's text is in it.
+`method_lines` lists the headings, and each heading has a function that gives its lines. A line is
+plain text, which the template escapes. If it holds the user's text, it is `Markup` from `markup`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,12 +20,12 @@ from dtcore.explain import (
 )
 from dtcore.export.cards import rounded_count
 from dtcore.export.markup import (
-    REPEATED_CELLS,
-    filled,
-    isolated,
+    SHORT_NAME_WIDTH,
+    bidi_name,
+    bidi_phrase,
+    format_html,
+    name_and_version,
     name_list,
-    phrase,
-    product,
     rule_markup,
 )
 from dtcore.read import COUNTED_IN, find_name, find_names
@@ -49,7 +49,9 @@ def method_lines(table: SegmentTable) -> dict[str, list[str]]:
     schema, root = table.schema, table.root
     sections: dict[str, Iterable[str]] = {
         "Data": _data(schema, table.total_rows, root.rows),
-        "Filter": [filled("Only rows with {}", phrase(typed)) for typed in schema.options.where],
+        "Filter": [
+            format_html("Only rows with {}", bidi_phrase(where)) for where in schema.options.where
+        ],
         "Target": _target(schema),
         "Frequency": _frequency(schema),
         "Weights": _weights(schema),
@@ -63,7 +65,7 @@ def method_lines(table: SegmentTable) -> dict[str, list[str]]:
         "Splits made by hand": _splits_by_hand(schema, root) or ["None"],
         "Columns": _columns(schema, root),
         "Columns left out": _columns_left_out(schema) or ["None"],
-        "Made with": [product()],
+        "Made with": [name_and_version()],
     }
     lines = {heading: list(section) for heading, section in sections.items()}
     return {heading: lines[heading] for heading in lines if lines[heading]}
@@ -71,9 +73,9 @@ def method_lines(table: SegmentTable) -> dict[str, list[str]]:
 
 def _data(schema: Schema, row_count: float, training_rows: float) -> Iterator[str]:
     rows = text.plural(round(row_count), "row")
-    source = isolated(schema.origin.name)
+    source = bidi_name(schema.origin.name)
     if sheet := schema.origin.layout.get("sheet"):
-        source = filled("{}, sheet {}", source, isolated(sheet))
+        source = format_html("{}, sheet {}", source, bidi_name(sheet))
 
     if schema.counts_fitted_rows:
         fitted_rows = text.plural(round(training_rows), "row")
@@ -81,35 +83,37 @@ def _data(schema: Schema, row_count: float, training_rows: float) -> Iterator[st
     elif schema.other_rows:
         yield f"The figures count the {rows} given with the tree, which was fitted on others."
     else:
-        yield filled("{}: {} used", source, rows)
+        yield format_html("{}: {} used", source, rows)
     if database := schema.origin.layout.get(COUNTED_IN):
-        yield filled(
+        yield format_html(
             "They were counted in {}. A column with over 1,000 values was searched on a grid.",
-            isolated(database),
+            bidi_name(database),
         )
     if schema.options.query:
-        yield filled("The rows are those of the query {}", isolated(schema.options.query))
-    yield from map(phrase, schema.unused.notes(schema.target.name))
-    # An older file does not say how many rows had no target.
+        yield format_html("The rows are those of the query {}", bidi_name(schema.options.query))
+    yield from map(bidi_phrase, schema.unused.notes(schema.target.name))
+    # An older saved tree does not say how many rows had no target.
     if schema.target_column in schema.has_missing and not schema.unused.no_target:
-        yield filled("Rows with no {} were left out.", isolated(schema.target.name, REPEATED_CELLS))
+        yield format_html(
+            "Rows with no {} were left out.", bidi_name(schema.target.name, SHORT_NAME_WIDTH)
+        )
 
 
 def _target(schema: Schema) -> Iterator[str]:
-    name = isolated(schema.target.name)
+    name = bidi_name(schema.target.name)
     classes = schema.target.names
     if not classes:
-        yield filled("{}, a number. A segment predicts its {}.", name, statistic_label(schema))
+        yield format_html("{}, a number. A segment predicts its {}.", name, statistic_label(schema))
         return
     count = text.plural(len(classes), "class", "classes")
-    yield filled("{}, with {}: {}", name, count, name_list(classes))
+    yield format_html("{}, with {}: {}", name, count, name_list(classes))
     if schema.positive is not None:
-        yield filled("The positive class is {}.", isolated(classes[schema.positive]))
+        yield format_html("The positive class is {}.", bidi_name(classes[schema.positive]))
 
 
 def _frequency(schema: Schema) -> Iterator[str]:
     if column := schema.options.frequency:
-        yield filled("Each row of the data stands for as many as {} says.", isolated(column))
+        yield format_html("Each row of the data stands for as many as {} says.", bidi_name(column))
 
 
 def _weights(schema: Schema) -> Iterator[str]:
@@ -117,19 +121,24 @@ def _weights(schema: Schema) -> Iterator[str]:
         if schema.weighted:
             yield "Rows count by the weights that they were fitted with."
     elif schema.options.weight:
-        yield filled("Each row counts by its {}.", isolated(schema.options.weight))
+        yield format_html("Each row counts by its {}.", bidi_name(schema.options.weight))
     if schema.options.class_weight:
         yield "The classes were balanced in growing and predicting. Rates are the rows’ own."
 
 
 def _ordered_columns(schema: Schema, root: Node) -> list[str]:
-    """The orders of the columns that are split on. A saved tree keeps no others' categories."""
+    """The order of each ordered column that is split on.
+
+    The other ordered columns are only named, since a saved tree does not keep their categories.
+    """
     lines: list[str] = []
     unused = []
     for column in schema.features:
         field = schema.fields[column]
         if field.ordered and column in root.tree.columns_used:
-            lines.append(filled("{}: {}", isolated(field.name), name_list(field.categories, " < ")))
+            lines.append(
+                format_html("{}: {}", bidi_name(field.name), name_list(field.categories, " < "))
+            )
         elif field.ordered:
             unused.append(column)
     return [*_shortened(lines, len(lines), "column"), *_column_list("Not split on", schema, unused)]
@@ -140,7 +149,8 @@ def _algorithm(schema: Schema, root: Node) -> Iterator[str]:
     if schema.imported:
         yield "The tree was imported from scikit-learn."
     yield from merging_rules(schema.algorithm)
-    yield from _column_list(f"{CHANCE_RULE} Charged", schema, schema.charged)
+    for charged_columns in _column_list("Charged", schema, schema.charged):
+        yield format_html("{} {}", CHANCE_RULE, charged_columns)
 
 
 def _limits(schema: Schema, root: Node) -> list[str]:
@@ -154,12 +164,12 @@ def _missing_values(schema: Schema, root: Node) -> Iterator[str]:
     columns = [column for column in root.tree.columns_used if column in schema.has_missing]
     if columns:
         names = name_list([schema.fields[column].name for column in columns])
-        yield filled("In {}. {}", names, MISSING_RULES[schema.algorithm.missing])
+        yield format_html("In {}. {}", names, MISSING_RULES[schema.algorithm.missing])
 
 
 def _costs(schema: Schema) -> Iterator[str]:
     if rule := decision_rule(schema.target):
-        yield phrase(rule)
+        yield bidi_phrase(rule)
     if schema.options.cost and schema.weighs_classes:
         yield "The costs also weight the classes in every impurity and gain, and so steer growing."
 
@@ -170,19 +180,19 @@ def _holdout(table: SegmentTable) -> list[str]:
     schema = table.schema
     options = schema.options
     if options.holdout_where:
-        how = filled("those with {}", phrase(options.holdout_where))
+        how = format_html("those with {}", bidi_phrase(options.holdout_where))
     elif COUNTED_IN in schema.origin.layout:
-        how = filled("drawn by the database’s hash of each row, with seed {}", options.seed)
+        how = format_html("drawn by the database’s hash of each row, with seed {}", options.seed)
     else:
-        how = filled("drawn at random with seed {}", options.seed)
+        how = format_html("drawn at random with seed {}", options.seed)
     held_out = rounded_count(table.holdout.total_rows)
     trained = rounded_count(table.training.total_rows)
-    line = filled("{} rows, {}. The tree was trained on the other {}.", held_out, how, trained)
+    line = format_html("{} rows, {}. The tree was trained on the other {}.", held_out, how, trained)
     return [line, SEEN_CAVEAT] if schema.holdout_seen else [line]
 
 
 def _pruning(schema: Schema, root: Node) -> Iterator[str]:
-    """The options name the method, and each leaf knows whether it was pruned."""
+    """The method of pruning, from the options, and the number of leaves that pruning made."""
     stops = root.tree.stop[root.tree.is_leaf]
     pruned = int(np.count_nonzero(stops == STOP_CODES[Stop.PRUNED]))
     method = schema.algorithm.prune
@@ -209,12 +219,12 @@ def _splits_by_hand(schema: Schema, root: Node) -> list[str]:
     for node in nodes[:_MOST_LINES].tolist():
         split = tree.splits[node]
         assert split is not None
-        title = phrase(split.title(schema.fields[split.column], 6))
+        title = bidi_phrase(split.title(schema.fields[split.column], 6))
         if node == 0:
-            lines.append(filled("<b>{}</b>, the first split", title))
+            lines.append(format_html("<b>{}</b>, the first split", title))
         else:
             rule = rule_markup(schema, root, tree.path(node))
-            lines.append(filled("<b>{}</b>, where {}", title, rule))
+            lines.append(format_html("<b>{}</b>, where {}", title, rule))
     return _shortened(lines, len(nodes), "split")
 
 
@@ -233,6 +243,7 @@ def _columns_left_out(schema: Schema) -> list[str]:
     in_use.update(find_name(name, names) for name in (options.weight, options.frequency) if name)
     left_out = [column for column in range(len(names)) if column not in in_use]
 
+    # With --features, every other column was left out by choice.
     unwanted = set(left_out if options.features else find_names(options.ignore, names))
     by_choice = [column for column in left_out if column in unwanted]
     unusable = [column for column in left_out if column not in unwanted]
@@ -245,11 +256,13 @@ def _columns_left_out(schema: Schema) -> list[str]:
 def _column_list(title: str, schema: Schema, columns: Sequence[int]) -> Iterator[str]:
     """A line that names some columns after a title, unless there are none."""
     if columns:
-        yield filled("{}: {}", title, name_list([schema.fields[column].name for column in columns]))
+        yield format_html(
+            "{}: {}", title, name_list([schema.fields[column].name for column in columns])
+        )
 
 
 def _shortened(lines: list[str], total: int, noun: str) -> list[str]:
-    """The first lines about `total` things, and then how many more of those there are."""
+    """The first lines of a list of `total` items, and then one such as `and 3 more splits`."""
     if total <= _MOST_LINES:
         return lines
     return [*lines[:_MOST_LINES], f"and {text.plural(total - _MOST_LINES, f'more {noun}')}"]
