@@ -106,7 +106,10 @@ def parse_number(cell: str, decimal: str, power: int = 0) -> float:
 
 
 def parse_shorthand(cell: str, decimal: str) -> float:
-    """The value of 125K or of a bound, or NaN. <5 is 4.5: half of its last digit beyond 5."""
+    """The value of a scaled amount such as 125K, or of a bound. Any other cell gives NaN.
+
+    A strict bound moves by half a unit of its last decimal place: <5 is 4.5, and >0.2 is 0.25.
+    """
     amount = cell
     if bound := WRITTEN_BOUND.fullmatch(cell):
         amount = bound["limit"] or bound["least"]
@@ -119,14 +122,20 @@ def parse_shorthand(cell: str, decimal: str) -> float:
     value = parse_number(amount, decimal, power)
     if bound is None or bound["relation"] not in _STRICT_SIDE:
         return value
+    half_unit = 10.0 ** (power - _decimal_places(amount, decimal)) / 2
+    moved = value + _STRICT_SIDE[bound["relation"]] * half_unit
+    return float(f"{moved:.15g}")  # without the rounding error of the sum
 
-    # The worth of the last digit is the amount with that digit as 1, and the others as 0.
-    zeros = re.sub(r"[0-9]", "0", amount)
-    last_digit = re.sub(r"0(?=\D*$)", "1", zeros, count=1)
-    step = np.fmin(abs(parse_number(last_digit, decimal, power)), 10.0**power)
-    if value:
-        step = min(step, abs(value))  # so that it does not cross zero
-    return float(f"{value + _STRICT_SIDE[bound['relation']] * step / 2:.15g}")
+
+def _decimal_places(cell: str, decimal: str) -> int:
+    """The decimal places of a number's value as written: 2 for 1,000.25, for 5% and for 1e-2."""
+    match = _NUMBER[decimal].fullmatch(cell.translate(NARROW))
+    if match is None:
+        return 0
+    places = len(match["fraction"] or "") - int(match["power"] or 0)
+    if match["percent"]:
+        places += 2
+    return max(places, 0)
 
 
 def is_number(cell: str) -> bool:

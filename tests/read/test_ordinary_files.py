@@ -151,6 +151,22 @@ def test_shorthand_is_a_number_unless_it_names_a_band(columns, cells, samples):
     assert columns(table(cells)).json["columns"][0]["samples"] == samples
 
 
+@pytest.mark.parametrize(
+    ("bound", "value"),
+    [
+        (">1,000.25", 1000.255),
+        ("<$1,000.50", 1000.495),
+        (">1,000.5K", 1_000_550),
+        (">1,000%", 10.005),
+        ("<1.5e-3", 0.00145),
+        (">１.２５", 1.255),
+    ],
+)
+def test_a_bound_moves_by_half_of_its_last_place_however_it_is_written(columns, bound, value):
+    first = columns(table([f'"{bound}"', "1.5", "2.5", "3.5"])).json["columns"][0]
+    assert float(first["samples"][0]) == value
+
+
 def test_na_and_blanks_stay_apart(dtree):
     region = read(dtree, "na_and_blank.csv").json["columns"][0]
     assert (region["samples"], region["missing"]) == (["NA", "EU", "APAC"], 5)
