@@ -70,6 +70,8 @@ _SPELLINGS = (
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)?", re.ASCII)
 """The cells that need no rewriting."""
+_NO_SUCH_HOUR = 99
+"""An hour that pandas refuses, so that its cell becomes NaN."""
 
 
 # Reading.
@@ -142,12 +144,15 @@ def _as_iso(cell: str, order: str, first_year: int) -> str:
 
 
 def _hour(match: re.Match[str]) -> int:
-    """The hour of a time, from 0 to 23 if it has AM or PM."""
+    """A time's hour on the 24-hour clock. 13:00 PM is accepted, but 13:00 AM is no time."""
     hour = int(match["hour"])
     half = match["half"] if "half" in match.re.groupindex else None
     if half is None:
         return hour
-    return hour % 12 + 12 if half.lower() == "pm" else hour % 12
+    is_pm = half.lower() == "pm"
+    if hour > 12:
+        return hour if is_pm else _NO_SUCH_HOUR
+    return hour % 12 + 12 if is_pm else hour % 12
 
 
 def _parsed(iso_cells: Sequence[str] | Array) -> Array:

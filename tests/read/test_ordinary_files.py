@@ -126,6 +126,14 @@ def test_compact_timestamps(columns):
     assert day["samples"] == ["2014-10-13", "2015-02-25 10:30:00"]
 
 
+def test_an_hour_that_cannot_be_am_or_pm_is_no_time(columns):
+    times = ["13:00 PM", "13:00 AM", "12:30 AM", "12:30 PM", *(f"{h}:15 PM" for h in range(1, 12))]
+    cells = [f"2024-01-31 {time}" for time in [*times, "25:00 PM"]]
+    first = columns(table(cells)).json["columns"][0]
+    assert (first["kind"], first["missing"]) == ("date", 2)
+    assert [sample[11:] for sample in first["samples"][:3]] == ["13:00:00", "00:30:00", "12:30:00"]
+
+
 def test_bounds_lie_beyond_their_values():
     model = dtcore.grow(file("bounds.csv"))
     assert titles(model) == ["crp ≤ 25.5"]
