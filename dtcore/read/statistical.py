@@ -23,9 +23,20 @@ _FEW_CODES = 10
 _XPORT_ZERO = 16.0**-65
 """What pandas makes of a 0 in a SAS transport file."""
 _NO_ANSWER = re.compile(
-    r"(?i)refus|declin|know|unsure|not sure|missing|applicable|no (?:answer|response|opinion)"
-    r"|not (?:asked|stated|answered|available)|skip|^(?:dk|na|n/a|iap|nap)\b"
+    r"""
+      refus(?:ed|al) | skipped | unknown | missing | ^(?:dk|na|n/a|iap|nap)\b
+    | (?:refus|declin)\w*\ to\ (?:answer|respond|say|state)
+    | (?:do(?:es)?\ ?n.?t|\bnot)\ known?\b
+    | (?:in|no[nt].?)applicable
+    | no\ (?:answer|response|opinion)
+    | not\ (?:asked|stated|answered|available)
+    | (?:valid|legitimate|logical)\ skip
+    # These must stand alone, or between marks as in Other/Declined.
+    | (?:^|[^\w\s]|\bor\b) \s* (?:refuse|declined?|skip|unsure|not\ sure) \s* (?:$|[^\w\s]|or\b)
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+"""Labels such as Don't know, but not the ends of a scale, such as Know a lot or Very unsure."""
 _NINES = re.compile(r"9+[5-9]?")
 
 

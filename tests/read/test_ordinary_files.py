@@ -328,6 +328,26 @@ def test_a_label_for_one_code_leaves_a_column_numeric(columns):
     assert (age["kind"], age["missing"]) == ("number", 1)
 
 
+@pytest.mark.parametrize(
+    ("lowest", "highest", "no_answer"),
+    [
+        ("Know nothing", "Know a lot", "Don't know"),
+        ("No knowledge", "Excellent knowledge", "Not known"),
+        ("Declined a lot", "Improved a lot", "Declined"),
+        ("Greatly declined", "Greatly improved", "Declined to answer"),
+        ("Very unsure", "Very sure", "Other/Unsure"),
+        ("Hardly applicable", "Fully applicable", "Not applicable"),
+        ("Never skip it", "Always refuse it", "Valid skip"),
+    ],
+)
+def test_the_ends_of_a_scale_are_answers(columns, lowest, highest, no_answer):
+    frame = pd.DataFrame({"scale": [*range(1, 9)] * 3, "y": [0, 1, 0] * 8})
+    labels = {"scale": {1: lowest, 7: highest, 8: no_answer}}
+    pyreadstat.write_sav(frame, "saved", variable_value_labels=labels)
+    scale = columns(Path("saved").read_bytes()).json["columns"][0]
+    assert (scale["kind"], scale["missing"], scale["samples"][0]) == ("number", 3, "1")
+
+
 def book_of(sheets, change=lambda sheet: None):
     book, stream = openpyxl.Workbook(), io.BytesIO()
     book.remove(book.active)
