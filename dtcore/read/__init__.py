@@ -20,11 +20,11 @@ from dtcore.read.cells import (
 from dtcore.read.dates import (
     TIME_OF_DAY,
     USUAL_FIRST_YEAR,
-    century_around,
+    first_year_around,
     has_short_year,
     is_date,
     is_dotted,
-    tightest_century,
+    tightest_first_year,
     years_of,
 )
 from dtcore.read.footer import SUBTOTAL_WORD, TOTAL_LABEL
@@ -50,11 +50,11 @@ from dtcore.read.numbers import (
     CURRENCY,
     DECIMAL_MARKS,
     EXACT_BELOW,
+    HINT_OF_VALUE,
     LEADING_ZERO,
     MISSING_IN_NEW_ROWS,
     PANDAS_MISSING,
     PLAIN_NUMBER,
-    SIGN_OF_VALUE,
     WITH_UNIT,
     WRITTEN_BOUND,
     is_number,

@@ -37,13 +37,13 @@ _DATE_PARTS = {
     "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "EEEE": "%A", "E": "%a",
     "Z": "%z", "X": "%z", "z": "%Z",
 }  # fmt: skip
-"""The letters of Java's date patterns, in strptime's terms. A run not listed is as one letter."""
+"""Java's date patterns in strptime's terms. An unlisted run, such as dd, is looked up as d."""
 
 
 class _ArffLine(NamedTuple):
     number: int
     tokens: list[str]
-    """They are still in their quotes."""
+    """The line's words, braces and quoted texts, with the quotes still on."""
 
 
 class _Attribute(NamedTuple):
@@ -53,8 +53,8 @@ class _Attribute(NamedTuple):
     """A nominal attribute's categories, or a date's pattern."""
 
     @property
-    def zero(self) -> str:
-        """The value that a sparse row leaves out."""
+    def sparse_default(self) -> str:
+        """The value of a cell that a sparse row leaves out: the first category, or 0."""
         return self.details[0] if self.kind == "nominal" and self.details else "0"
 
 
@@ -66,13 +66,15 @@ def read_arff(content: str) -> Raw:
     lines = _lines(content)
     attributes = _take_header(lines)
     check_size(content.count("\n"), len(attributes))
-    rows = {line.number: _row(line, attributes) for line in lines}
+    rows = {line.number: _cells_of_row(line, attributes) for line in lines}
     frame = pd.DataFrame(
         list(rows.values()), index=list(rows), columns=range(len(attributes)), dtype=object
     )
     return Raw(
         header=[attribute.name for attribute in attributes],
-        columns=[_typed(frame[index], attribute) for index, attribute in enumerate(attributes)],
+        columns=[
+            _in_declared_type(frame[index], attribute) for index, attribute in enumerate(attributes)
+        ],
         layout={"format": "ARFF"},
         place=lambda row: f"line {frame.index[row]:,}",
         text_columns=frozenset(
@@ -96,7 +98,10 @@ def _unquoted(token: str) -> str:
 
 
 def _take_header(lines: Iterator[_ArffLine]) -> list[_Attribute]:
-    """Read up to `@data`. A declaration runs on to the next line that begins with @."""
+    """Consume the lines up to `@data`, and return the attributes that they declare.
+
+    A declaration may span lines. It ends before the next line that begins with @.
+    """
     declarations: list[_ArffLine] = []
     for line in lines:
         if line.tokens[0].lower() == "@data":
@@ -119,15 +124,16 @@ def _attribute(declaration: _ArffLine) -> _Attribute:
     return _Attribute(_unquoted(name), _KINDS[kind.lower()], list(details))
 
 
-def _row(line: _ArffLine, attributes: list[_Attribute]) -> list[str | None]:
+def _cells_of_row(line: _ArffLine, attributes: list[_Attribute]) -> list[str | None]:
     number, tokens = line
-    if "{" in tokens[1:]:
+    if "{" in tokens[1:]:  # A weight follows the values, as in {2.5}.
         raise DtreeError(f"Line {number:,} has a weight. Make it an attribute, and give --weight.")
     cells = [None if token == _MISSING else _unquoted(token) for token in tokens]
-    if tokens[0] == "{":  # A sparse row has pairs of an index and a value, in braces.
-        given = dict(zip(tokens[1:-1:2], cells[2::2], strict=False))
-        cells = [given.pop(str(index), column.zero) for index, column in enumerate(attributes)]
-        cells.extend(given.values())  # any whose index is not declared, to be refused below
+    if tokens[0] == "{":  # A sparse row has pairs of an index and a value, as in {0 5, 3 yes}.
+        indexes, values = tokens[1:-1:2], cells[2::2]
+        given = dict(zip(indexes, values, strict=False))
+        cells = [given.pop(str(i), column.sparse_default) for i, column in enumerate(attributes)]
+        cells.extend(given.values())  # values at undeclared indexes make the row too long
     if len(cells) != len(attributes):
         raise DtreeError(
             f"Line {number:,} has {len(cells):,} values where {len(attributes):,} are declared."
@@ -135,8 +141,8 @@ def _row(line: _ArffLine, attributes: list[_Attribute]) -> list[str | None]:
     return cells
 
 
-def _typed(cells: Cells, attribute: _Attribute) -> Cells:
-    """A column in its declared type. The cells are labelled by their lines."""
+def _in_declared_type(cells: Cells, attribute: _Attribute) -> Cells:
+    """Convert a column's text to its declared type. The cells' index holds their line numbers."""
     if attribute.kind == "string":
         return cells
     typed: Cells

@@ -56,7 +56,10 @@ _LESSONS = {
 
 
 def lesson_options(location: str | None, given: Mapping[str, Any]) -> Options:
-    """The options that the explorer opens a table with. A given algorithm or criterion wins."""
+    """The given options, with the textbook's algorithm if `location` is a table in `_LESSONS`.
+
+    The explorer opens a table with these. An algorithm or a criterion that is given takes priority.
+    """
     options = Options().changed(given)
     if location not in _LESSONS or given.get("algorithm") or given.get("criterion"):
         return options

@@ -2,7 +2,7 @@
 
 Text is held as its distinct cells, so that each is parsed once however many rows have it. Nothing
 here decides how a column is written: `DistinctCells` gives its values under any decimal mark or
-date order, and remembers them, so that trying the ways and then using one costs no second parse.
+date order, and caches them, so that comparing the choices and then using one parses nothing twice.
 Cells that have a type already, as in a DataFrame, need only the functions at the end.
 """
 
@@ -23,9 +23,9 @@ from dtcore.read.numbers import Shapes
 from dtcore.read.raw import Cells, Raw
 
 _POWERS_OF_TEN = 10.0 ** np.arange(23)
-"""Those that a 64-bit float holds exactly."""
+"""The powers that a 64-bit float holds exactly."""
 _BLOCK = 1 << 14
-"""So many values are shortened at once, which keeps the temporary arrays small."""
+"""`as_written` rounds this many values at a time, which keeps its temporary arrays small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +37,13 @@ class DistinctCells:
     """
 
     words: list[str]
-    """The cells, less surrounding spaces, so two may be alike. The last is blank, for missing."""
+    """The cells as trimmed text, so two may be equal. An extra blank comes last, for missing."""
     codes: Array
     """For each row, the index of its word."""
     originals: list[Any]
     """The cells as the source had them, for all words but the last."""
     row_counts: Array | None = None
-    """How many rows each cell stands for, if the column is the summary of a longer one."""
+    """How many rows each cell stands for, if the cells were counted in a database."""
     unit: str | None = None
     """The unit, such as kg, that has been taken off the words."""
     _numbers: dict[str, Array] = field(default_factory=dict, init=False)
@@ -87,7 +87,7 @@ class DistinctCells:
         return int(self.counts[chosen].sum()) if chosen.any() else 0
 
     def among(self, wanted: Collection[str]) -> Array:
-        """Which words are among the wanted ones. Those are trimmed first, as the words are."""
+        """Which words are in `wanted`, whose surrounding spaces are ignored."""
         wanted = {word.strip() for word in wanted}
         return np.fromiter(map(wanted.__contains__, self.words), bool, len(self.words))
 
@@ -119,12 +119,12 @@ class DistinctCells:
 
     @lazy
     def missing_words(self) -> set[str]:
-        """The words, such as NA, that would mean a missing value among numbers."""
+        """The column's words, such as NA, that would mean a missing value among numbers."""
         lowered = map(str.lower, self.words)
         return set(compress(self.words, map(numbers.MISSING_WORDS.__contains__, lowered)))
 
     def strays(self, values: Array, missing: Collection[str]) -> Array:
-        """Which words have no value, yet are neither in `missing` nor a word such as NA."""
+        """Which words are NaN in `values`, yet are neither in `missing` nor a word such as NA."""
         strays: Array = np.isnan(values)
         unread = [self.words[index] for index in np.flatnonzero(strays).tolist()]
         strays[strays] = [not (word in missing or numbers.is_missing_word(word)) for word in unread]
@@ -141,9 +141,9 @@ class DistinctCells:
     def _parse_numbers(self, decimal: str) -> Array:
         values = numbers.parse_numbers(self.shapes, decimal)
         if decimal != "point" and set(map(type, self.originals)) != {str}:
-            # A cell that was a number already has been written with a point, by us.
-            typed = [i for i, cell in enumerate(self.originals) if not isinstance(cell, str)]
-            values[typed] = self.as_numbers("point")[typed]
+            # `as_text` writes a cell that was a number already with a point, whatever the mark.
+            not_text = [i for i, cell in enumerate(self.originals) if not isinstance(cell, str)]
+            values[not_text] = self.as_numbers("point")[not_text]
         for index in np.flatnonzero(self.shorthand).tolist():
             values[index] = numbers.parse_shorthand(self.words[index], decimal)
         return values
@@ -163,16 +163,19 @@ class DistinctCells:
         values = {mark: self.as_numbers(mark, with_shorthand) for mark in numbers.DECIMAL_MARKS}
         return Readings(self, values)
 
-    def date_readings(self, also: str | None = None, first_year: int | None = None) -> "Readings":
-        """The values under each order of day and month that is possible, and under `also`.
+    def date_readings(
+        self, extra_order: str | None = None, first_year: int | None = None
+    ) -> "Readings":
+        """The values under each possible order of day and month, and under `extra_order`.
 
-        There is just one reading if no word, such as 01/02/2024, depends on the order.
+        There is just one reading if the column has no word like 01/02/2024, which depends on the
+        order.
         """
         orders = self._possible_orders
         if not orders:
             orders = ("ymd",)
-        elif also and also not in orders:
-            orders = (*orders, also)
+        elif extra_order and extra_order not in orders:
+            orders = (*orders, extra_order)
         return Readings(self, {order: self.as_dates(order, first_year) for order in orders})
 
     @lazy
@@ -182,36 +185,40 @@ class DistinctCells:
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """The values of a column's words under rival ways of writing: decimal marks, or date orders."""
+    """The values of a column's words under each rival way of reading them.
+
+    The ways are either the decimal marks or the date orders. 1,234 has the value 1234 under
+    `point`, and 1.234 under `comma`.
+    """
 
     cells: DistinctCells
     values: Mapping[str, Array]
-    """By the name of the way, such as `comma` or `dmy`."""
+    """An array for each way, by its name, such as `comma` or `dmy`."""
 
     @lazy
     def likeliest(self) -> list[str]:
-        """The ways that make sense of the most rows."""
+        """The ways that give a value to the most rows. There are several if they tie."""
         rows = {way: self.cells.count(~np.isnan(values)) for way, values in self.values.items()}
         most = max(rows.values())
         return [way for way in rows if rows[way] == most]
 
     @property
     def winner(self) -> str | None:
-        """The way that makes sense of more rows than any rival does, if there is one."""
+        """The way that gives a value to the most rows, or None if it ties or has no rival."""
         has_rivals = len(self.values) > 1
         return self.likeliest[0] if has_rivals and len(self.likeliest) == 1 else None
 
     @property
-    def best(self) -> Array:
+    def likeliest_values(self) -> Array:
         """The values under the first of the likeliest ways."""
         return self.values[self.likeliest[0]]
 
-    def chosen(self, preferred: str | None) -> str:
-        """The preferred way if it is one of these, and else the first of the likeliest."""
+    def preferred_or_likeliest(self, preferred: str | None) -> str:
+        """The preferred way if it is among the readings, and else the first of the likeliest."""
         return preferred if preferred and preferred in self.values else self.likeliest[0]
 
     def ambiguous(self, one: str, other: str) -> Array:
-        """Which words have a value under both of two ways, and not the same one."""
+        """Which words have a different value under each of two ways."""
         first, second = self.values[one], self.values[other]
         return np.asarray((first != second) & ~np.isnan(first) & ~np.isnan(second))
 
@@ -221,7 +228,7 @@ class Readings:
 
 
 def as_text(cell: Any) -> str:
-    """Any cell as a word: trimmed, with its accents composed, and a float in its exact digits."""
+    """Any cell as a word: trimmed, in Unicode's form NFC, and a float in its exact digits."""
     if isinstance(cell, (float, np.floating)):
         return text.exact(float(cell))
     word = str(cell).strip()
@@ -232,7 +239,7 @@ def as_text(cell: Any) -> str:
 
 def as_it_looks(word: str) -> str:
     """A word with every run of blanks as one space, and full-width letters as plain ones."""
-    narrow = word if word.isascii() else word.translate(numbers.NARROW)
+    narrow = word if word.isascii() else word.translate(numbers.FROM_FULL_WIDTH)
     return " ".join(narrow.split())
 
 
@@ -240,7 +247,7 @@ def _factorized(cells: Cells) -> tuple[Array, list[Any]]:
     """Each cell's index among the distinct cells (−1 if it is missing), and those cells."""
     array: Any = cells.array
     if isinstance(array, pd.arrays.NumpyExtensionArray):
-        # The bare array spares pandas an Index, and comparing each Python string with its NaN.
+        # A bare array is faster: pandas builds no Index, and compares no string with NaN.
         array = np.asarray(array)
     codes, distinct = pd.factorize(array)
     return codes, distinct.tolist()
@@ -277,16 +284,16 @@ def holds_32_bits(cells: Cells) -> bool:
 
 
 def as_written(values: Array) -> Array:
-    """32-bit numbers as the decimals of up to seven digits that they stand for, such as 1.7.
+    """Values from 32-bit floats as the short decimals that they stand for: 1.70000005 is 1.7.
 
-    Such a decimal rounds to that very 32-bit number, so no two merge and their order stays.
-    A value that 32 bits cannot hold is left as it is.
+    A value is replaced only by a decimal of up to seven digits that rounds to the same 32-bit
+    float. So no two values merge, and their order stays. Any other value is left as it is.
     """
     written = values.copy()
     for start in range(0, len(values), _BLOCK):
         block = written[start : start + _BLOCK]
         with np.errstate(all="ignore"):
-            decimals = 6 - np.floor(np.log10(np.abs(block))).astype(int)
+            decimals = 6 - np.floor(np.log10(np.abs(block))).astype(int)  # for seven digits
             scale = _POWERS_OF_TEN.take(decimals, mode="clip")
             rounded = np.rint(block * scale) / scale
             np.copyto(block, rounded, where=rounded.astype(np.float32) == block)
@@ -294,7 +301,7 @@ def as_written(values: Array) -> Array:
 
 
 def last_in_32_bits(threshold: float) -> np.float32:
-    """The greatest 32-bit number that is at most a threshold, once it is read `as_written`."""
+    """The greatest 32-bit float whose `as_written` value is at most the threshold."""
     with np.errstate(over="ignore"):
         nearest = np.float32(threshold)
     is_above = as_written(np.array([nearest], float))[0] > threshold

@@ -1,9 +1,9 @@
 """Text tables: cells between commas, semicolons, tabs, bars or spaces, and tables in Markdown.
 
 Reading one has two halves. First the separator is found, which turns the text into `Records`;
-`printed` rewrites with tabs the tables that have no one character for it. Then `_read_records`
-takes every table through the same steps: find the header, parse the rows, check that they are well
-formed, and drop those that are no data.
+a table in Markdown or in spaced columns is first rewritten with tabs, by `printed.py`. Then
+`_records_to_raw` takes every table through the same steps: find the header, parse the rows, check
+that they are well formed, and drop the rows that are not data.
 """
 
 import re
@@ -38,27 +38,27 @@ _SPELLINGS = {mark: name for name, mark in _SEPARATORS.items()} | {
 """Other ways to write a separator's name in `--separator`."""
 _FULL_WIDTH_SEPARATORS = "，；\u3000"
 _SAMPLE_BYTES = 1 << 20
-"""So many of a file's first bytes tell its separator."""
+"""The separator is guessed from this many of a file's first bytes."""
 _COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
 _SPACED_NUMBERS = re.compile(r"\d\.? +[-\d.?]+  +[-\d?]")
 
 
 def read_delimited(data: bytes, path: Path | None, options: Options, to_predict: bool) -> Raw:
-    """Read a table from text in UTF-8. `path` may name a file with these very bytes."""
+    """Read a table from text in UTF-8. `path`, if given, is a file that holds exactly `data`."""
     markdown = find_markdown_table(data) if options.separator in (None, "|", "bar") else None
     if markdown is None:
-        records, separator = _separated(data, path, options.separator)
-        return _read_records(records, separator, options, to_predict)
+        records, separator = _as_records(data, path, options.separator)
+        return _records_to_raw(records, separator, options, to_predict)
     if options.header is None:
         options = replace(options, header=markdown.header_line)
-    raw = _read_records(markdown.records, "bar", options, to_predict)
+    raw = _records_to_raw(markdown.records, "bar", options, to_predict)
     return replace(raw, notes=raw.notes + markdown.notes)
 
 
 # Finding the separator
 
 
-def _separated(data: bytes, path: Path | None, asked: str | None) -> tuple[Records, str]:
+def _as_records(data: bytes, path: Path | None, asked: str | None) -> tuple[Records, str]:
     """The text as records, and the name of its separator."""
     if asked:
         name = _checked_separator(asked)
@@ -72,7 +72,7 @@ def _separated(data: bytes, path: Path | None, asked: str | None) -> tuple[Recor
 
 
 def _checked_separator(asked: str) -> str:
-    """The name for what `--separator` gave. A character that has no name stands for itself."""
+    """The name of the separator that `--separator` gave, or its character if it has no name."""
     name = _SPELLINGS.get(asked, asked)
     is_usable_character = len(name.encode()) == 1 and name not in '"\r\n'
     if not (name in _SEPARATORS or name == "spaces" or is_usable_character):
@@ -81,7 +81,10 @@ def _checked_separator(asked: str) -> str:
 
 
 def _full_width_separator(data: bytes) -> bytes | None:
-    """A comma, semicolon or space of Chinese text, if nothing else parts every line's cells."""
+    """The full-width comma, semicolon or space of Chinese text that all the first lines have.
+
+    The result is None if there is no such mark, or if the first line has an ordinary separator.
+    """
     lines = [line for line in data[: 1 << 16].splitlines()[:SAMPLE_ROWS] if line.strip()]
     if not lines or re.search(rb"[\t,;|]", lines[0]):
         return None
@@ -95,7 +98,7 @@ def _full_width_separator(data: bytes) -> bytes | None:
 
 
 def _guessed_separator(head: bytes) -> str:
-    """The name of the separator that gives the most rows one width, with three exceptions."""
+    """The name of the separator with the best `_agreement`, but for the three exceptions below."""
     scores = {name: _agreement(Records(head, mark)) for name, mark in _SEPARATORS.items()}
     best = max(scores, key=lambda name: scores[name])
     sample = head.decode(errors="replace")
@@ -113,15 +116,15 @@ def _agreement(records: Records) -> float:
 
     Rows that it cuts into another number count for half: a table may be ragged, or have a title.
     """
-    widths = [len(row.cells) for row in records.rows(stop=SAMPLE_ROWS) if row.filled]
+    widths = [len(row.cells) for row in records.rows(stop=SAMPLE_ROWS) if row.filled_cells]
     rows_cut = sum(width > 1 for width in widths)
     return (rows_of_usual_width(widths) + rows_cut) / 2 / max(len(widths), 1)
 
 
 def _spaces_do_better(sample: str, rival: str, rival_score: float) -> bool:
-    """Whether spaces part the cells, and not the best of the other separators.
+    """Whether spaces part the cells better than `rival`, the best of the other separators.
 
-    Any text has spaces, so they are considered only where there is a reason to doubt that rival.
+    Any text has spaces, so they are considered only where there is a reason to doubt the rival.
     """
     lines = sample.strip().splitlines()[:SAMPLE_ROWS]
     is_padded = sum("  " in line.strip() for line in lines) > len(lines) / 2
@@ -134,17 +137,15 @@ def _spaces_do_better(sample: str, rival: str, rival_score: float) -> bool:
     # The rival fails on most rows.
     if rival_score < 0.5 and has_spaces and spaced_agreement(sample) > 0.5:
         return True
-    # A tab among runs of spaces that part numbers is only more space.
-    if (
-        rival == "tab"
-        and sum(bool(_SPACED_NUMBERS.search(line)) for line in lines) > len(lines) / 2
-    ):
+    # Where runs of spaces part the numbers of most lines, a tab is only more space.
+    spaced_lines = sum(bool(_SPACED_NUMBERS.search(line)) for line in lines)
+    if rival == "tab" and spaced_lines > len(lines) / 2:
         return spaced_agreement(sample) >= rival_score
     return False
 
 
 def _commas_win_tie(sample: str, rival: str) -> bool:
-    """Whether commas part the cells, and semicolons or bars only the items of a list in one."""
+    """Whether commas are the separator, and the rival only parts a list in a cell, as in a;b."""
     if rival == "tab" or not _COMMA_OUTSIDE_NUMBER.search(sample):
         return False
     return sample.count(",") > sample.count(_SEPARATORS[rival])
@@ -153,8 +154,11 @@ def _commas_win_tie(sample: str, rival: str) -> bool:
 # From records to columns
 
 
-def _read_records(records: Records, separator: str, options: Options, to_predict: bool) -> Raw:
-    """`separator` is the name of the one that the user's file has."""
+def _records_to_raw(records: Records, separator: str, options: Options, to_predict: bool) -> Raw:
+    """Find the header, parse and check the rows, and drop the rows that are not data.
+
+    `separator` names the separator of the user's file, even if `records` were rewritten with tabs.
+    """
     sample = _first_rows(records, rows_needed(options))
     header = find_header(sample, options)
     first_rows = sample[header.first_data :]
@@ -168,6 +172,7 @@ def _read_records(records: Records, separator: str, options: Options, to_predict
     quote_notes = check_quotes(records, header.first_data + len(frame))
     width_notes = check_widths(records, header, frame)
 
+    # With no header, keep the empty columns that --names names.
     to_be_named = range(0 if header.row else len(options.names))
     frame = without_empty_columns(frame, header, to_be_named)
     frame, skipped_notes = rows_of_data(
@@ -177,8 +182,8 @@ def _read_records(records: Records, separator: str, options: Options, to_predict
     name_of = header.names
     names = [name_of.get(int(column), "") for column in frame.columns]
     if header.row and separator != "spaces":
-        as_written = records.as_written(header.row)
-        names = [as_written.get(name, name) for name in names]
+        names_with_padding = records.cells_with_padding(header.row)
+        names = [names_with_padding.get(name, name) for name in names]
     kept_rows = frame.index
 
     def place(row: int) -> str:
@@ -198,31 +203,31 @@ def _read_records(records: Records, separator: str, options: Options, to_predict
 
 
 def _first_rows(records: Records, count: int) -> list[Row]:
-    """The first rows of a table. One that is too large is refused before it takes much memory."""
+    """The first `count` rows. A table that is too large is refused before it takes much memory."""
     data = records.data
     first_line = re.split(rb"[\r\n]", data[: 16 * _SAMPLE_BYTES], maxsplit=1)[0]
     check_size(1, first_line.count(records.separator.encode()) + 1)
     rows = list(records.rows(stop=count))
     width = max((len(row.cells) for row in rows), default=0)
-    # Lines take time to count, so that is done only where they could be far too many.
+    # Counting lines takes time, so it is done only where the table could be far too large.
     lines = data.count(b"\n") if len(data) * width > 10**10 else 1
     check_size(lines, width)
     return rows
 
 
 def _with_row_names(header: Header, first_rows: Sequence[Row], records: Records) -> Header:
-    """The header, with a blank name added for the row names of R's write.table, if it has them."""
+    """The header with a blank first name added, if the rows have names as in R's write.table."""
     if header.row is None:
         return header
-    rows = [row.cells for row in first_rows if row.filled]
+    rows = [row.cells for row in first_rows if row.filled_cells]
     is_one_name_short = {len(cells) for cells in rows} == {len(header.row.cells) + 1}
     if not is_one_name_short:
         return header
-    if len({cells[0] for cells in rows}) < len(rows):  # Row names all differ.
+    if len({cells[0] for cells in rows}) < len(rows):  # Row names would all differ.
         return header
     if not any(cells[-1] for cells in rows):  # Each row only ends with a separator.
         return header
-    # Between commas, 1,5 and 2,5 may be numbers that lack their quotes.
+    # The extra cell may come from a decimal comma that lacks its quotes, as in 1,5.
     if records.separator == "," and re.search(rb"\n\d", records.data[:_SAMPLE_BYTES]):
         return header
     note = "The header is one name short, so the first column is read as the rows' names."
@@ -236,16 +241,17 @@ def _written_rows(records: Records, header: Header) -> list[int]:
     with_separators = [index for index, width in enumerate(widths) if width > 1]
     if with_separators:
         return with_separators
-    # In a table of one column a blank cell is an empty line. Only those at the end are no rows.
+    # In a table of one column, an empty line is a row with a blank cell, unless it is at the end.
     while widths and widths[-1] == 0:
         widths.pop()
     return list(range(len(widths)))
 
 
 def _parsed_numbers(body: TextBody, plan: ParsePlan, frame: pd.DataFrame) -> Parsed:
-    """What a `Raw` needs to know of the frame's columns that pandas made numbers of.
+    """The `Parsed` that tells a `Raw` which columns pandas made numbers of, and how.
 
-    It knows columns by their positions in the frame, and the plan by their indexes in the file.
+    `Parsed` knows a column by its position in the frame, but `plan` by its index in the file. The
+    two differ once empty columns have been dropped.
     """
     kept_rows = frame.index
     in_file = [int(column) for column in frame.columns]

@@ -4,8 +4,9 @@ People add totals and remarks to a sheet, and programs add empty rows and repeat
 Dropping a real row is worse than keeping a false one, so a label such as Total is never enough:
 the row's figures must also be what the label says of the rows above.
 
-The frames here hold the rows below the header. Rows and columns keep their numbers as labels when
-others are dropped, so a gap in the index shows where an empty row was.
+The frames here hold the rows below the header. Rows and columns keep their numbers in the index
+when others are dropped, so a gap there shows where an empty row was. "Word" and "value" have the
+senses of `header.py`: a value is a number or a date, and a word is any other text.
 """
 
 import re
@@ -51,12 +52,12 @@ def rows_of_data(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Drop empty rows, repeats of the header, subtotals and the footer. Return notes on them too.
 
-    Each row that is `to_predict` needs its answer, so whatever could be a row is then kept. That
-    includes the `written_rows`, which the file has as rows even if all of their cells are blank.
+    If the rows are `to_predict`, each needs a prediction, so whatever could be a row is kept. That
+    includes the blank rows that the file spells out, such as `,,`, which `written_rows` lists.
     """
     notes = []
 
-    empty = _rows_equal_to({}, frame)
+    empty = _rows_equal_to({}, frame)  # with no words given, every cell must be blank
     if len(empty) and to_predict and written_rows:
         empty = empty.difference(written_rows())
     if len(empty):
@@ -71,7 +72,7 @@ def rows_of_data(
     subtotals = _find_subtotals(frame)
     if subtotals:
         label = excerpt(
-            [cell for cell in _texts(frame, subtotals[0]) if SUBTOTAL_WORD.search(cell)]
+            [cell for cell in _row_as_text(frame, subtotals[0]) if SUBTOTAL_WORD.search(cell)]
         )
         skipped = text.plural(len(subtotals), "subtotal")
         notes.append(f"Skipped {skipped} among the rows, from '{label}'.")
@@ -79,7 +80,7 @@ def rows_of_data(
 
     footer_rows = _count_footer(frame, to_predict)
     if footer_rows:
-        start = excerpt(_texts(frame, -footer_rows))
+        start = excerpt(_row_as_text(frame, -footer_rows))
         notes.append(f"Skipped {text.plural(footer_rows, 'line')} below the table, from '{start}'.")
         frame = frame.iloc[:-footer_rows]
     return frame, notes
@@ -87,29 +88,29 @@ def rows_of_data(
 
 def is_blank(cells: Cells) -> Array:
     """Which cells are missing, or hold nothing but spaces."""
-    return _are_equal(cells, "")
+    return _cells_equal_to(cells, "")
 
 
-def _are_equal(cells: Cells, word: str) -> Array:
-    """Which cells are this word, but for surrounding spaces. A missing cell is the empty word."""
+def _cells_equal_to(cells: Cells, word: str) -> Array:
+    """Which cells equal a word, ignoring surrounding spaces. A missing cell equals a blank."""
     if cells.dtype.kind not in "iufM":
         return (cells.astype("str").fillna("").str.strip() == word).to_numpy()
     return np.zeros(len(cells), bool) if word else cells.isna().to_numpy()
 
 
 def _rows_equal_to(words: Mapping[Any, str], frame: pd.DataFrame) -> "pd.Index[Any]":
-    """The labels of the rows that have these words, by column, and are otherwise blank."""
+    """The index of the rows that have `words[column]` in those columns, and are otherwise blank."""
     # Columns of numbers are the quickest to rule rows out, so they go first.
     is_text = {column: dtype.kind not in "iuf" for column, dtype in frame.dtypes.items()}
     rows = np.arange(len(frame))
     for column in sorted(frame.columns, key=lambda column: is_text[column]):
-        rows = rows[_are_equal(frame[column].iloc[rows], words.get(column, ""))]
+        rows = rows[_cells_equal_to(frame[column].iloc[rows], words.get(column, ""))]
         if not len(rows):
             break
     return frame.index[rows]
 
 
-def _texts(frame: pd.DataFrame, position: int) -> list[str]:
+def _row_as_text(frame: pd.DataFrame, position: int) -> list[str]:
     """One row's cells as text."""
     cells = frame.iloc[position].tolist()
     return ["" if pd.isna(cell) else str(cell).strip().removesuffix(".0") for cell in cells]
@@ -119,14 +120,14 @@ def _texts(frame: pd.DataFrame, position: int) -> list[str]:
 
 
 def _find_subtotals(frame: pd.DataFrame) -> list[int]:
-    """The positions of the labelled rows that each add up the rows since the last one like them.
+    """The positions of the subtotals: labelled rows that add up the rows since the previous one.
 
     Subtotals at several levels, such as town and region, have their labels in different columns.
     """
     levels = [
         frame[column].astype("str").str.contains(SUBTOTAL_WORD, na=False).to_numpy(bool)
         for column, dtype in frame.dtypes.items()
-        if dtype.kind == "O" and _ends_with_subtotal(frame[column])
+        if dtype.kind == "O" and _has_subtotal_near_end(frame[column])
     ]
     if not levels:
         return []
@@ -137,23 +138,23 @@ def _find_subtotals(frame: pd.DataFrame) -> list[int]:
     return sorted(subtotals)
 
 
-def _ends_with_subtotal(cells: Cells) -> bool:
-    """The last group has a subtotal too, which spares searching the whole of other columns."""
+def _has_subtotal_near_end(cells: Cells) -> bool:
+    """A quick test for a column that labels subtotals, since the last group must have one too."""
     return any(SUBTOTAL_WORD.search(str(cell)) for cell in cells.iloc[-_MOST_FOOTER_ROWS:])
 
 
 def _subtotals_of_level(frame: pd.DataFrame, is_labelled: Array, is_data: Array) -> list[int]:
-    """The subtotals among the rows that one column labels so. Both masks are of all rows."""
+    """The positions of the subtotals that one column labels. Both masks cover all rows."""
     subtotals = []
     group_start = 0
     for position in np.flatnonzero(is_labelled).tolist():
         group = frame.iloc[group_start:position][is_data[group_start:position]]
-        figures = _figures(_texts(frame, position), group)
+        figures = _stated_figures(_row_as_text(frame, position), group)
         if not (len(group) and figures and _are_totals(figures)):
             break
         subtotals.append(position)
         group_start = position + 1
-    # One may fit by chance. Labelled rows that are left over can only be the totals at the foot.
+    # A single subtotal may fit by chance. Labelled rows that did not fit must be in the footer.
     if len(subtotals) < 2 or is_labelled[group_start:-_MOST_FOOTER_ROWS].any():
         return []
     return subtotals
@@ -171,7 +172,7 @@ def _count_footer(frame: pd.DataFrame, to_predict: bool) -> int:
     footer_rows = 0
     is_among_summaries = False
     for from_end in range(1, min(_MOST_FOOTER_ROWS, len(frame) - 2) + 1):
-        row, above = _texts(frame, -from_end), frame.iloc[:-from_end]
+        row, above = _row_as_text(frame, -from_end), frame.iloc[:-from_end]
         if _is_code_fence(row):
             footer_rows = from_end
         elif _is_lone_word(row):
@@ -180,10 +181,10 @@ def _count_footer(frame: pd.DataFrame, to_predict: bool) -> int:
         elif not _could_be_summary(row, above):
             break
         elif label := _summary_label(row):
-            is_proved = _is_as_labelled(row, label, above, is_among_summaries)
+            is_proved = _fits_its_label(row, label, above, is_among_summaries)
             if is_proved:
                 footer_rows = from_end
-            # A row that does not fit may still belong to the summaries that begin above it.
+            # A label such as Max counts only if another labelled row lies below it.
             if not is_proved or _OTHER_SUMMARY.fullmatch(label):
                 is_among_summaries = True
         else:
@@ -205,19 +206,21 @@ def _is_lone_word(row: list[str]) -> bool:
 
 
 def _is_remark(frame: pd.DataFrame, position: int, to_predict: bool) -> bool:
-    """Whether a lone word is a remark, as it is after an empty row.
+    """Whether the lone word in a row is a remark, which it is if it follows an empty row.
 
-    Among rows `to_predict` it must also stand in a column of values, where no row could have it.
+    In rows `to_predict` it must also be in a column of values, where no real row would have a word.
     """
     follows_empty_row = frame.index[position] > frame.index[position - 1] + 1
-    if not (follows_empty_row and to_predict):
-        return bool(follows_empty_row)
-    column = next(column for column, cell in enumerate(_texts(frame, position)) if cell)
-    return is_value(_texts(frame, 0)[column])
+    if not follows_empty_row:
+        return False
+    if not to_predict:
+        return True
+    column = next(column for column, cell in enumerate(_row_as_text(frame, position)) if cell)
+    return is_value(_row_as_text(frame, 0)[column])
 
 
 def _could_be_summary(row: list[str], above: pd.DataFrame) -> bool:
-    """Whether a row has numbers and little else, under a label that no row above has."""
+    """Whether a row has numbers and little else, and its label, if any, is new in its column."""
     words = [cell for cell in row if is_word(cell)]
     most_words = 2 if _summary_label(row) else 1
     if len(words) > most_words:
@@ -234,12 +237,12 @@ def _summary_label(row: list[str]) -> str | None:
     return first_word if is_label else None
 
 
-def _is_as_labelled(
+def _fits_its_label(
     row: list[str], label: str, above: pd.DataFrame, is_among_summaries: bool
 ) -> bool:
-    """Whether a row's figures are what its label says of the rows above, without their totals."""
+    """Whether a row's figures are the total, mean or the like of the data above, as labelled."""
     is_total = above.iloc[:, row.index(label)].astype("str").str.contains("total", case=False)
-    figures = _figures(row, above[~is_total])
+    figures = _stated_figures(row, above[~is_total])
     if TOTAL_LABEL.fullmatch(label):
         return _are_totals(figures)
     if _AVERAGE.fullmatch(label):
@@ -252,7 +255,7 @@ def _is_as_labelled(
 
 def _is_unlabelled_total(row: list[str], above: pd.DataFrame) -> bool:
     """With no label to go by, there must be several figures, and each must surely be a sum."""
-    figures = _figures(row, above)
+    figures = _stated_figures(row, above)
     return len(figures) > 1 and len(above) > 3 and all(figure.is_sure_sum() for figure in figures)
 
 
@@ -266,10 +269,11 @@ class _StatedFigure(NamedTuple):
     above: Cells
 
     def is_sure_sum(self) -> bool:
-        """Whether it is the cells' sum, and not by chance: it exceeds each of several terms."""
-        first_terms = self.above.iloc[:50]  # which spare reading a long column for most rows
+        """Whether the figure is the sum of three or more cells, and larger than the first ones."""
+        first_terms = self.above.iloc[:50]  # a quick test, which rules out most rows
         exceeds_terms = any(
-            parse_number(self.cell, decimal) > np.nanmax(_values(first_terms, decimal), initial=0)
+            parse_number(self.cell, decimal)
+            > np.nanmax(_as_numbers(first_terms, decimal), initial=0)
             for decimal in DECIMAL_MARKS
         )
         return exceeds_terms and self.is_any_of(_sum_of_several)
@@ -278,9 +282,9 @@ class _StatedFigure(NamedTuple):
         return len(self.above) > 3 and self.is_any_of(np.mean, _rounded_mean)
 
     def is_any_of(self, *statistics: Callable[[Array], Any]) -> bool:
-        """Whether it is one of these statistics of the cells, under either decimal mark."""
+        """Whether the figure equals any of these statistics of the cells, under either mark."""
         for decimal in DECIMAL_MARKS:
-            values = _values(self.above, decimal)
+            values = _as_numbers(self.above, decimal)
             values = values[np.isfinite(values)]
             if not len(values):
                 continue
@@ -292,15 +296,15 @@ class _StatedFigure(NamedTuple):
 
     @property
     def _rounding(self) -> float:
-        """Half of its last decimal place, or 0 for a whole number."""
+        """Half a unit of the figure's last decimal place, or 0 for a whole number."""
         fraction = re.search(r"[.,](\d+)\D*$", self.cell)
         if not fraction:
             return 0
         places = len(fraction[1]) + (2 if "%" in self.cell else 0)
-        return float(0.5001 / 10**places)
+        return float(0.5001 / 10**places)  # a little more, to allow for floats
 
 
-def _figures(row: list[str], above: pd.DataFrame) -> list[_StatedFigure]:
+def _stated_figures(row: list[str], above: pd.DataFrame) -> list[_StatedFigure]:
     return [
         _StatedFigure(cell, above.iloc[:, column])
         for column, cell in enumerate(row)
@@ -309,7 +313,7 @@ def _figures(row: list[str], above: pd.DataFrame) -> list[_StatedFigure]:
 
 
 def _are_totals(figures: list[_StatedFigure]) -> bool:
-    """One sure sum will do, since a row of totals may also hold rates or averages."""
+    """Whether a row's figures are totals. One sure sum will do, since the others may be rates."""
     if any(figure.is_sure_sum() for figure in figures):
         return True
     return all(figure.is_any_of(np.sum) for figure in figures)
@@ -323,8 +327,8 @@ def _rounded_mean(values: Array) -> float:
     return float(np.floor(values.mean() + 0.5))
 
 
-def _values(cells: Cells, decimal: str) -> Array:
-    """The cells as numbers, with NaN for any that is none."""
+def _as_numbers(cells: Cells, decimal: str) -> Array:
+    """The cells as numbers, with NaN for a cell that is not a number."""
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(float)
     return parse_numbers(Shapes([str(cell).strip() for cell in cells.tolist()]), decimal)

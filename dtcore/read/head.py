@@ -23,7 +23,7 @@ TOO_LARGE_TO_PREVIEW = "It is too large to preview."
 MOST_PREVIEWED_BYTES = 1 << 20
 """The largest file that is read whole, where its format cannot be cut short."""
 _UNPACKED_BYTES = 1 << 22
-"""The most that such a file may unpack to."""
+"""The most that a file which is read whole may unpack to."""
 _TEXT_BYTES = 1 << 18
 _PARQUET_CELLS = 50_000
 
@@ -34,13 +34,13 @@ class Head(NamedTuple):
     raw: Raw
     is_whole: bool
     rows: int | None = None
-    """The rows in all of a file that is not read whole. They are unknown if it is compressed."""
+    """The number of rows in the whole file, if only a part was read. None means unknown."""
     is_estimate: bool = False
     """Whether `rows` is judged from the file's size."""
 
 
 def regular_size(path: Path) -> int:
-    """The bytes in a file. A pipe or a device is refused, since reading it may never end."""
+    """A file's size in bytes. A pipe or a device is refused, since reading it may never end."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise DtreeError("It is a pipe or a device. To read it, name it on the command line.")
@@ -81,7 +81,7 @@ def _unpacked_size(data: bytes) -> int:
 
 
 def _text_head(data: bytes, size: int | None, options: Options) -> Head:
-    """The head of text that begins with `data`, and has `size` bytes in all, if that is known."""
+    """The head of a text that begins with `data`. `size` is the whole text's bytes, if known."""
     if len(data) <= _TEXT_BYTES:
         return Head(parse_bytes(data, options), is_whole=True)
     lines = _whole_lines(data[:_TEXT_BYTES])
@@ -97,8 +97,11 @@ def _text_head(data: bytes, size: int | None, options: Options) -> Head:
 
 
 def _whole_lines(data: bytes) -> bytes:
-    """The data up to its last line end that is outside quotes, or failing that its very last."""
-    lines = data.splitlines(keepends=True)[:-1]
+    """The data cut after its last line end outside quotes, or else after its last line end.
+
+    Only the second half is searched, since a stray quote makes all that follows seem quoted.
+    """
+    lines = data.splitlines(keepends=True)[:-1]  # the last may have been cut short
     quotes = sum(line.count(b'"') for line in lines)
     for kept in range(len(lines), len(lines) // 2, -1):
         if quotes % 2 == 0:

@@ -2,7 +2,8 @@
 
 Nothing in such a file marks its header, so `find_header` guesses, in three steps:
 
-1. It skips what stands above the table: first a preamble, and then titles.
+1. It skips what stands above the table: first a preamble of comments or of rows that an empty line
+   sets apart, and then titles, which are rows with few cells.
 2. It judges whether the first row that is left holds names or data.
 3. It skips any rows of types or units below the names, and a rule of dashes.
 
@@ -34,19 +35,20 @@ from dtcore.read.numbers import (
 )
 
 SAMPLE_ROWS = 300
-"""So many of a table's first rows tell how it is laid out and written."""
+"""A table's layout, and how its cells are written, are judged from this many first rows."""
 _JUDGED_COLUMNS = 200
-"""A wide row is judged by its first cells."""
+"""A wide row is judged by this many of its first cells."""
 _JUDGED_ROWS = 30
-"""So many rows tell whether a column holds values."""
+"""Whether a column holds values is judged from this many rows."""
 _MOST_ROWS_ABOVE = 40
-"""The header is not looked for below so many rows."""
+"""The header is looked for only among this many first rows."""
 _MOST_ROWS_SET_APART = 8
-"""More rows than these above an empty line are a table, and no preamble."""
+"""With more rows than this above an empty line, they are a table and not a preamble."""
 
-_ANSWERS = {"yes", "no", "true", "false"}
+_YES_OR_NO = {"yes", "no", "true", "false"}
 _ORANGE_TYPES = {"", "c", "continuous", "d", "discrete", "s", "string", "t", "time"}
 _ORANGE_ROLES = {"", "c", "class", "m", "meta", "i", "ignore", "w", "weight"}
+"""Files of the program Orange have a row of types below the names, and perhaps one of roles."""
 _LETTER = re.compile("[A-Za-z]")
 _YEAR = re.compile(r"19\d\d|20\d\d")
 
@@ -60,7 +62,7 @@ class Row:
     """The cells without surrounding spaces."""
 
     @lazy
-    def filled(self) -> int:
+    def filled_cells(self) -> int:
         """The number of cells that are not blank."""
         return len(self.cells) - self.cells.count("")
 
@@ -77,7 +79,7 @@ class Header:
 
     row: Row | None
     first_data: int
-    """The index of the first row of data."""
+    """The index of the first row of data among all of the file's rows, including empty ones."""
     lines_above: int
     """The number of lines above the table."""
     notes: tuple[str, ...] = ()
@@ -101,11 +103,11 @@ def rows_needed(options: Options) -> int:
 
 def find_header(rows: Sequence[Row], options: Options) -> Header:
     """Find the header among a table's first rows, unless the options say where it is."""
-    table, notes = _from_top_of_table(rows, options)
+    table, notes = _rows_of_table(rows, options)
     first, *body = table
     line = first.line
 
-    verdict = _judged(_PossibleHeader(first, body), options)
+    verdict = _judge_first_row(_PossibleHeader(first, body), options)
     if not verdict.is_header:
         if not verdict.is_sure:
             notes.append(f"Line {line} is read as data. If it holds names, give --header {line}.")
@@ -119,6 +121,7 @@ def find_header(rows: Sequence[Row], options: Options) -> Header:
     if subheaders:
         lines, start = text.plural(subheaders, "line"), excerpt(body[0].cells)
         notes.append(f"Skipped {lines} of types or units below the names, from '{start}'.")
+    # The data begins after the last row of names or units, and after any rule below that.
     first_data = rows.index(table[subheaders]) + 1
     for index in range(first_data, rows.index(body[subheaders])):
         if rows[index].is_rule:
@@ -146,7 +149,7 @@ def is_word(cell: str) -> bool:
     return not (is_missing or is_value(cell) or is_shorthand(cell))
 
 
-class _Headed(NamedTuple):
+class _HeadedColumn(NamedTuple):
     """One cell of a possible header, and the cells below it that are not blank."""
 
     top: str
@@ -171,16 +174,16 @@ class _PossibleHeader:
         return self.row.cells[:_JUDGED_COLUMNS]
 
     @lazy
-    def columns(self) -> list[_Headed]:
+    def columns(self) -> list[_HeadedColumn]:
         """Each of the row's cells that is not blank, with its column."""
         return [
-            _Headed(cell, _column(self.body, index))
+            _HeadedColumn(cell, _column(self.body, index))
             for index, cell in enumerate(self.cells)
             if cell
         ]
 
     @lazy
-    def over_values(self) -> list[str]:
+    def cells_over_values(self) -> list[str]:
         """The row's cells that stand above columns of numbers or dates."""
         over_values = []
         for index, cell in enumerate(self.cells):
@@ -190,7 +193,7 @@ class _PossibleHeader:
         return over_values
 
     @lazy
-    def recurring(self) -> list[str]:
+    def recurring_words(self) -> list[str]:
         """The row's words that come again in their own columns, other than in copies of the row."""
         others = [row for row in self.body if row.cells != self.row.cells]
         return [
@@ -201,24 +204,24 @@ class _PossibleHeader:
 
     @property
     def has_value_over_values(self) -> bool:
-        return any(map(is_value, self.over_values))
+        return any(map(is_value, self.cells_over_values))
 
     @property
     def reads_as_names(self) -> bool:
-        """Whether the row has a word over values or, among text alone, no word that recurs."""
-        if self.over_values:
+        """Whether a word stands over values or, if no column has values, no word recurs."""
+        if self.cells_over_values:
             # In a column of numbers, None is how Python writes a missing one.
-            return any(is_word(cell) and cell.lower() != "none" for cell in self.over_values)
-        return not self.recurring
+            return any(is_word(cell) and cell.lower() != "none" for cell in self.cells_over_values)
+        return not self.recurring_words
 
     @property
     def is_unmistakable(self) -> bool:
         """Whether the row is so clearly the header that any rows above it must be titles."""
         if not self.reads_as_names or any(map(is_value, self.row.cells)):
             return False
-        if self.over_values:
+        if self.cells_over_values:
             return True
-        # That its words never recur counts only where the columns' other words do.
+        # A word that never recurs is evidence only if other words in its column do recur.
         repeating = sum(column.distinct < len(column.below) for column in self.columns)
         return repeating > max(len(self.columns) / 2, 1)
 
@@ -250,7 +253,7 @@ def _is_series(header: _PossibleHeader) -> bool:
         below = (cell for column in series for cell in column.below[:_JUDGED_ROWS])
         return not any(map(_YEAR.fullmatch, below))
 
-    # Any row of data may rise by chance, so there must be another sign, or two for a short series.
+    # A row of data may rise by chance, so one more clue is needed, or two for a short series.
     counts_from_zero = terms[0] == 0 and steps == {1}
     # In a column with few categories, a word that never comes again is a name.
     has_a_name = any(column.distinct <= len(column.below) / 4 for column in under_words)
@@ -261,8 +264,8 @@ def _is_series(header: _PossibleHeader) -> bool:
     return has_numbers and all(map(_is_far_from_its_column, series))
 
 
-def _is_far_from_its_column(column: _Headed) -> bool:
-    """Whether the number at the top lies several times the range of those below away from them."""
+def _is_far_from_its_column(column: _HeadedColumn) -> bool:
+    """Whether the top number lies further from the numbers below than three times their range."""
     values = [float(cell) for cell in column.below if PLAIN_NUMBER.fullmatch(cell)]
     if len(values) < 5:
         return False
@@ -273,10 +276,10 @@ def _is_far_from_its_column(column: _Headed) -> bool:
 # Step 1: what stands above the table
 
 
-def _from_top_of_table(rows: Sequence[Row], options: Options) -> tuple[list[Row], list[str]]:
-    """The table's rows without empty ones and rules, and a note if any rows stand above it."""
+def _rows_of_table(rows: Sequence[Row], options: Options) -> tuple[list[Row], list[str]]:
+    """The rows from the table's top, less empty rows and rules, and a note on any skipped above."""
     first_line = options.header or (options.skip or 0) + 1
-    table = [row for row in rows if row.line >= first_line and row.filled and not row.is_rule]
+    table = [row for row in rows if row.line >= first_line and row.filled_cells and not row.is_rule]
     if not table:
         raise DtreeError(
             "It is empty." if first_line == 1 else f"It ends before line {first_line}."
@@ -294,10 +297,14 @@ def _from_top_of_table(rows: Sequence[Row], options: Options) -> tuple[list[Row]
 
 
 def _count_preamble(rows: Sequence[Row]) -> int:
-    """How many rows, however wide, are comments or are set apart above an unmistakable header."""
+    """How many first rows, however wide, are comments or are set apart by an empty line.
+
+    They count only if an unmistakable header follows them.
+    """
     for index in range(1, min(_MOST_ROWS_ABOVE, len(rows) - 2)):
         above, row, below = rows[:index], rows[index], rows[index + 1 :]
-        if row.filled < max(below[0].filled - 1, 2):  # a header may lack one name, but no more
+        narrowest_header = max(below[0].filled_cells - 1, 2)  # it may lack one name
+        if row.filled_cells < narrowest_header:
             continue
         # A header may come again after an empty line, where files have been joined.
         if any(row.cells == earlier.cells for earlier in above):
@@ -316,52 +323,53 @@ def _is_comment(row: Row) -> bool:
 
 
 def _are_set_apart(above: Sequence[Row], header: _PossibleHeader) -> bool:
-    """Whether an empty line parts some rows from a header, and is no mere gap in one table."""
-    if not _have_gap(above[-1], header.row):
+    """Whether an empty line parts the rows `above` from the header, and is not a gap in a table."""
+    if not _have_empty_line_between(above[-1], header.row):
         return False
     if len(above) == 1:  # The file may have an empty line after every row.
-        return not _have_gap(header.row, header.body[0])
-    # Among text alone, rows as wide as this one are the table's own.
-    are_as_wide = all(row.filled == header.row.filled for row in above)
-    return not are_as_wide or bool(header.over_values)
+        return not _have_empty_line_between(header.row, header.body[0])
+    # In a table of text alone, rows that are as wide as the header belong to the table.
+    are_as_wide = all(row.filled_cells == header.row.filled_cells for row in above)
+    return not are_as_wide or bool(header.cells_over_values)
 
 
-def _have_gap(upper: Row, lower: Row) -> bool:
+def _have_empty_line_between(upper: Row, lower: Row) -> bool:
     return lower.line > upper.line + 1
 
 
 def _count_titles(rows: Sequence[Row]) -> int:
     """How many narrow rows are titles above the first row that is about as wide as the table."""
-    rows_by_width = Counter(row.filled for row in rows)
+    rows_by_width = Counter(row.filled_cells for row in rows)
     # The table's width is the commonest one, and a tie goes to the wider.
     width = max(rows_by_width, key=lambda filled: (rows_by_width[filled], filled))
     narrowest_header = width - 1 if width > 3 else max(width, 2)  # it may lack one name
     for index in range(min(_MOST_ROWS_ABOVE, len(rows) - 1)):
         above, row, below = rows[:index], rows[index], rows[index + 1 :]
-        if row.filled < narrowest_header or any(title.filled >= row.filled for title in above):
+        is_widest_so_far = all(title.filled_cells < row.filled_cells for title in above)
+        if row.filled_cells < narrowest_header or not is_widest_so_far:
             continue
         if above and _are_titles(above, _PossibleHeader(row, below), width):
             return index
-        if row.filled >= width:
+        if row.filled_cells >= width:
             break
     return 0
 
 
 def _are_titles(above: Sequence[Row], header: _PossibleHeader, width: int) -> bool:
-    """Whether some narrow rows are titles. A header that lacks names is narrow too."""
+    """Whether the narrow rows `above` are titles, and not data or a header that lacks names."""
     if header.is_unmistakable:
         return True
     if any(is_value(cell) for row in above for cell in row.cells):  # They may be data with gaps.
         return False
-    if _have_gap(above[-1], header.row) and above[-1].filled <= width / 2:
+    if _have_empty_line_between(above[-1], header.row) and above[-1].filled_cells <= width / 2:
         return True
 
-    # What is left to count as a title is a row of one cell.
-    if any(row.filled > 1 for row in above):
+    # In the remaining cases, a title must be a row of one cell.
+    if any(row.filled_cells > 1 for row in above):
         return False
     if width <= 2 and not all(row.cells[0] for row in above):  # pandas heads a Series with ",name"
         return False
-    # If it has the table's separators and data follows, it is a header that names one column.
+    # A row such as `name,,` with data below it is no title, but a header that names one column.
     is_data_below = any(map(is_value, header.row.cells)) and not _is_series(header)
     has_separators = any(len(row.cells) >= width for row in above)
     return not (is_data_below and has_separators)
@@ -373,14 +381,14 @@ def _are_titles(above: Sequence[Row], header: _PossibleHeader, width: int) -> bo
 class _HeaderVerdict(NamedTuple):
     is_header: bool
     is_sure: bool
-    """If it is not, a note tells the user how to decide otherwise."""
+    """If this is false, a note tells the user how to overrule the verdict."""
 
 
-def _judged(first: _PossibleHeader, options: Options) -> _HeaderVerdict:
+def _judge_first_row(first: _PossibleHeader, options: Options) -> _HeaderVerdict:
     if options.header is not None:
         return _HeaderVerdict(is_header=options.header != 0, is_sure=True)
     if options.names:
-        return _judged_by_vote(first, options.names)
+        return _judge_by_vote(first, options.names)
     if not _is_header(first, options.target):
         return _HeaderVerdict(is_header=False, is_sure=False)
     is_plain = first.reads_as_names and not first.has_value_over_values
@@ -388,36 +396,41 @@ def _judged(first: _PossibleHeader, options: Options) -> _HeaderVerdict:
 
 
 def _is_header(first: _PossibleHeader, target: str | None) -> bool:
-    """The first rule that applies decides. Most tables have a header, so doubt favours one."""
+    """Whether the first row is a header. The first rule that applies decides.
+
+    Most tables have a header, so a doubtful row is taken for one.
+    """
     if not first.body:
         return True
-    if first.over_values and first.reads_as_names:
+    if first.cells_over_values and first.reads_as_names:
         return True
     if _is_series(first):
         return True
 
     # A value over values is data, unless the user has named the target by a word of this row.
-    has_target = target in first.row.cells and target not in first.recurring
+    has_target = target in first.row.cells and target not in first.recurring_words
     if first.has_value_over_values:
-        return has_target and is_word(target or "") and not first.recurring
+        return has_target and is_word(target or "") and not first.recurring_words
     if has_target:
         return True
 
     # A name may also be one of its column's categories, but seldom is, and never yes or no.
-    if any(word.lower() in _ANSWERS for word in first.recurring):
+    if any(word.lower() in _YES_OR_NO for word in first.recurring_words):
         return False
-    return len(first.recurring) <= sum(map(is_word, first.cells)) / 2
+    return len(first.recurring_words) <= sum(map(is_word, first.cells)) / 2
 
 
-def _judged_by_vote(first: _PossibleHeader, given_names: Sequence[str]) -> _HeaderVerdict:
-    """Judge a row that `--names` will replace if it is a header.
+def _judge_by_vote(first: _PossibleHeader, given_names: Sequence[str]) -> _HeaderVerdict:
+    """Judge the first row when `--names` is given, and so will replace it if it is a header.
 
-    Once the given names stand in its place a wrong guess cannot be seen, so each column has a vote,
+    A wrong guess could not be seen under the given names. So each column votes for header or data,
     and a close result is refused.
     """
     cells = [cell for cell in first.cells if cell]
     names = {loose_name(name) for name in given_names}
-    among_names = sum(loose_name(cell) in names and cell not in first.recurring for cell in cells)
+    among_names = sum(
+        loose_name(cell) in names and cell not in first.recurring_words for cell in cells
+    )
     if among_names > len(cells) / 2:
         return _HeaderVerdict(is_header=True, is_sure=True)
     if not first.body:
@@ -425,17 +438,19 @@ def _judged_by_vote(first: _PossibleHeader, given_names: Sequence[str]) -> _Head
     if _is_series(first):
         return _HeaderVerdict(is_header=True, is_sure=False)
 
-    words_over_values = sum(map(is_word, first.over_values))
-    # These are words that are none of their column's few categories.
+    words_over_values = sum(map(is_word, first.cells_over_values))
+    # A word over a column with few categories, and not among them, is likely to be a name.
     words_over_categories = sum(
         is_word(column.top) and column.distinct <= len(column.below) / 2
         for column in first.columns
-        if column.top not in first.over_values and column.top not in first.recurring
+        if column.top not in first.cells_over_values and column.top not in first.recurring_words
     )
     for_header = words_over_values + words_over_categories
-    for_data = len(first.over_values) - words_over_values + len(first.recurring)
+    for_data = len(first.cells_over_values) - words_over_values + len(first.recurring_words)
     if for_data > for_header:
-        return _HeaderVerdict(is_header=False, is_sure=bool(first.recurring) and for_header == 0)
+        return _HeaderVerdict(
+            is_header=False, is_sure=bool(first.recurring_words) and for_header == 0
+        )
     if for_header > 2 * for_data:
         return _HeaderVerdict(is_header=True, is_sure=words_over_values > 1 and for_data == 0)
     line = first.row.line
@@ -452,15 +467,15 @@ def _count_subheaders(body: Sequence[Row]) -> int:
     """How many rows below the names hold the numbers' units, or the types and roles of Orange."""
     first, *rest = body
     subheader = _PossibleHeader(first, rest)
-    if len(rest) < 2 or subheader.recurring:
+    if len(rest) < 2 or subheader.recurring_words:
         return 0
 
-    # Orange may list a column's categories in place of its type, and may have no row of roles.
+    # Orange may list a column's categories, with spaces, in place of its type.
     types = {cell for cell in first.cells if " " not in cell}
     if any(types) and types <= _ORANGE_TYPES and len(rest) > 3:
         has_roles = set(rest[0].cells) <= _ORANGE_ROLES
         return 2 if has_roles else 1
 
     # A row of units has nothing but words over values.
-    units = sum(map(is_word, subheader.over_values))
-    return 1 if units == first.filled and len(first.cells) > 1 else 0
+    units = sum(map(is_word, subheader.cells_over_values))
+    return 1 if units == first.filled_cells and len(first.cells) > 1 else 0

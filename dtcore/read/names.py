@@ -1,7 +1,7 @@
 """Finding columns and categories by the names that a user types.
 
-A name need not have its exact letter case or surrounding spaces, as long as it can mean just one.
-Lists are typed with commas, which names may hold too, so a list is cut against the known names.
+A name need not have its exact letter case or surrounding spaces, as long as it is unambiguous.
+A list is typed with commas, but a name may hold a comma too, so pieces of a name are joined again.
 """
 
 import csv
@@ -14,12 +14,15 @@ from dtcore.lazy import lazy
 
 
 def find_name(name: str, names: Sequence[str], what: str = "column") -> int:
-    """The index of a name as typed, or of a column given by its number. Others are refused."""
+    """The index of a typed name, or of a column typed as its number from 1.
+
+    An unknown name is refused, in a message that calls it a `what`.
+    """
     return NameIndex(names).find(name, what)
 
 
 def find_names(pieces: Sequence[str], names: Sequence[str], what: str = "column") -> list[int]:
-    """The indexes of names that were typed between commas, each once."""
+    """The indexes, without repeats, of the names in a typed list that was cut at its commas."""
     if not pieces:
         return []
     known = NameIndex(names)
@@ -28,7 +31,7 @@ def find_names(pieces: Sequence[str], names: Sequence[str], what: str = "column"
 
 
 def look_up_name(name: str, names: Sequence[str]) -> int | None:
-    """The index of a name as typed, or None if it means no name, or more than one."""
+    """The index of a typed name, or None if it matches none of the names, or several."""
     return NameIndex(names).look_up(name)
 
 
@@ -39,11 +42,11 @@ class NameIndex:
         self.names = names
 
     def exact(self, name: str) -> int | None:
-        """The first position of this very name."""
+        """The first position of the name in exactly this spelling."""
         return self._exact[name][0] if name in self._exact else None
 
     def look_up(self, name: str) -> int | None:
-        """The position of a name as typed: exactly, or loosely where that is unambiguous."""
+        """The position of a typed name, matched exactly or else loosely, or None."""
         if name in self._exact:
             return self.exact(name)
         for matches in (
@@ -90,7 +93,7 @@ def loose_name(name: str) -> str:
 def rejoined_names(
     pieces: Sequence[str], names: Sequence[str], is_name: Callable[[str], bool]
 ) -> list[str]:
-    """Text that was cut at its commas, with the pieces of each name put together again.
+    """Join the pieces of names that were cut at their commas, such as `Paris` and ` Texas`.
 
     From the left, the longest run of pieces that is a name is taken, or else a single piece.
     """

@@ -21,26 +21,30 @@ MISSING_WORDS = frozenset(
     | {"-", "--", "---", "–", "—", ".", "..", "missing", "(blank)", "n/d", "k.a."}
     | {"#n/a", "#na", "#div/0!", "#value!", "#num!", "#null!", "#ref!"}
 )
-"""Words, in lower case, that mean a missing value among numbers and may be categories in text."""
+"""Words, in lower case, that mean a missing value among numbers and may be categories in text.
+
+The word with a backslash is how MySQL writes NULL, and is not a line end.
+"""
 PANDAS_MISSING = frozenset(
     {"NA", "N/A", "n/a", "<NA>", "#NA", "#N/A"}
     | {"NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"}
 )
 """The words that `pandas.read_csv` turns into NaN by default."""
 MISSING_IN_NEW_ROWS = ALWAYS_MISSING | MISSING_WORDS | {word.lower() for word in PANDAS_MISSING}
+"""The words, in lower case, that are missing values among the numbers or dates of new rows."""
 
 DECIMAL_MARKS = ("point", "comma")
 """The names of the decimal marks."""
 EXACT_BELOW = 2**53
 """From here on, 64-bit floats skip whole numbers."""
-NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-"""A table for `str.translate` that undoes the full-width letters of East Asian keyboards."""
+FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+"""A table for `str.translate` from the full-width characters of East Asian keyboards to ASCII."""
 
 PLAIN_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 """A number as a program writes it, with no leading zero."""
 LEADING_ZERO = re.compile(r"0[0-9]+")
 CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|RMB|元|kr\.?|zł")
-SIGN_OF_VALUE = re.compile(rf"\d|(?i:inf)|∞|{CURRENCY.pattern}")
+HINT_OF_VALUE = re.compile(rf"\d|(?i:inf)|∞|{CURRENCY.pattern}")
 """A pattern that every number, shorthand and date contains. Text without it needs no parsing."""
 WRITTEN_BOUND = re.compile(
     r"(?P<relation>[<>＜＞]=?|[≤≥])\s*(?P<limit>.+)|(?P<least>.*[0-9KkM])\s?\+"
@@ -52,8 +56,8 @@ WITH_UNIT = re.compile(
 )
 """Such as 124 hp or 61m². One capital straight after the digits makes a code, as in 221B."""
 
-_NO_MONEY = re.compile(rf"(?:{CURRENCY.pattern})\s*-|-\s+(?:{CURRENCY.pattern})")
-"""An accountant's zero: $ -."""
+_ACCOUNTANTS_ZERO = re.compile(rf"(?:{CURRENCY.pattern})\s*-|-\s+(?:{CURRENCY.pattern})")
+"""A currency with a dash for its amount, as in `$ -`."""
 _INFINITY = re.compile(r"(?P<sign>[-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _SCALED = re.compile(r"(?P<amount>.*[0-9])\s?(?P<scale>[kKMB]|bn)")
 _POWER_OF_SCALE = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
@@ -86,13 +90,14 @@ _NUMBER = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", "."
 
 
 def parse_number(cell: str, decimal: str, power: int = 0) -> float:
-    """The value of a cell under a decimal mark, or NaN if it is no number. 5% is 0.05.
+    """The value of a cell under a decimal mark, or NaN if it is not a number. 5% is 0.05.
 
-    It is multiplied by ten to the `power` before it is rounded to a float.
+    The value is multiplied by 10 ** `power` while it is still text, so that it is rounded only
+    once.
     """
-    match = _NUMBER[decimal].fullmatch(cell if cell.isascii() else cell.translate(NARROW))
+    match = _NUMBER[decimal].fullmatch(cell if cell.isascii() else cell.translate(FROM_FULL_WIDTH))
     if match is None:
-        if _NO_MONEY.fullmatch(cell):
+        if _ACCOUNTANTS_ZERO.fullmatch(cell):
             return 0.0
         infinity = _INFINITY.fullmatch(cell)
         return float(infinity["sign"] + "inf") if infinity else np.nan
@@ -129,7 +134,7 @@ def parse_shorthand(cell: str, decimal: str) -> float:
 
 def _decimal_places(cell: str, decimal: str) -> int:
     """The decimal places of a number's value as written: 2 for 1,000.25, for 5% and for 1e-2."""
-    match = _NUMBER[decimal].fullmatch(cell.translate(NARROW))
+    match = _NUMBER[decimal].fullmatch(cell.translate(FROM_FULL_WIDTH))
     if match is None:
         return 0
     places = len(match["fraction"] or "") - int(match["power"] or 0)
@@ -160,7 +165,7 @@ def without_unit(cell: str, unit: str | None) -> str:
 def unit_key(unit: str) -> str:
     """What the spellings of one unit have in common: the unit in lower case, and in the singular.
 
-    A short unit that starts with m is left alone, since case counts in mW and MW, and s in ms.
+    A short unit that starts with m is left alone: mW is not MW, and ms is not the plural of m.
     """
     if re.fullmatch("[mM].{0,2}", unit):
         return unit
@@ -178,7 +183,7 @@ def means_missing(cell: str) -> bool:
 
 
 def only_missing_word(categories: Iterable[str]) -> str | None:
-    """The category that pandas would read as NaN, if there is just one."""
+    """The category, such as NA, that pandas would read as NaN, or None unless there is just one."""
     words = PANDAS_MISSING.intersection(categories)
     return min(words) if len(words) == 1 else None
 
@@ -189,9 +194,9 @@ def only_missing_word(categories: Iterable[str]) -> str | None:
 class Shapes:
     """Cells grouped by how they are written, so that a pattern is matched once for each group.
 
-    A cell's shape has 1 for each digit but a leading 0: $2,040.05 has the shape $1,111.01. However
-    many numbers or dates a column has, they have few shapes. The shapes are made for all cells at
-    once, on the bytes of the cells with a NUL before each.
+    In a cell's shape every digit becomes 1, except a 0 that starts a run of digits: $2,040.05 has
+    the shape $1,011.01. However many numbers or dates a column has, they have few shapes. The
+    shapes are made for all cells at once, on the bytes of the cells with a NUL before each.
     """
 
     def __init__(self, cells: Sequence[str]) -> None:
@@ -201,7 +206,7 @@ class Shapes:
             self._joined = _joined([cell.replace("\0", "?") for cell in cells])
 
         characters = np.frombuffer(self._joined, np.uint8).copy()
-        is_digit = characters - np.uint8(ord("0")) < 10  # bytes below 0 wrap round to large ones
+        is_digit = characters - np.uint8(ord("0")) < 10  # bytes below '0' wrap round
         is_leading_zero = characters == ord("0")
         is_leading_zero[1:] &= ~is_digit[:-1]
         np.putmask(characters, is_digit & ~is_leading_zero, ord("1"))
@@ -219,7 +224,7 @@ class Shapes:
 
     @lazy
     def digits(self) -> Array:
-        """Each cell's digits as one whole number, which is exact up to 15 of them."""
+        """Each cell's digits as one whole number: 204005 for $2,040.05. Up to 15 are exact."""
         # Each NUL becomes a space and a 0, so that a cell with no digits gets a number too.
         spaced = self._joined.translate(None, _NOT_DIGITS).replace(b"\0", b" 0")
         return np.fromstring(spaced, np.int64, sep=" ")
@@ -230,10 +235,10 @@ def _joined(cells: Sequence[str]) -> bytes:
 
 
 def parse_numbers(shapes: Shapes, decimal: str) -> Array:
-    """`parse_number` for many cells. Most are their digits over a power of ten, by their shape.
+    """`parse_number` for many cells, mostly by dividing their digits by a power of ten.
 
-    $2,040.05 is 204005 / 100. That is exact, since the quotient of two whole numbers that 64 bits
-    hold is rounded as the text would be. The irregular cells are read one by one.
+    $2,040.05 is 204005 / 100. A float holds both whole numbers exactly, so their quotient is the
+    same float as parsing the text gives. Cells that this does not suit are read one by one.
     """
     divisors = np.array([_divisor(shape, decimal) for shape in shapes.distinct]).take(shapes.codes)
     if np.isnan(divisors).all():
@@ -243,7 +248,7 @@ def parse_numbers(shapes: Shapes, decimal: str) -> Array:
     values: Array = shapes.digits / divisors
     cells = [shapes.cells[index] for index in irregular.tolist()]
     other_mark = "." if decimal == "comma" else ","
-    values[irregular] = [  # `float` is the faster, where it does the same
+    values[irregular] = [  # `float` is faster, where it gives the same value
         float(cell)
         if other_mark not in cell and PLAIN_NUMBER.fullmatch(cell)
         else parse_number(cell, decimal)
@@ -253,9 +258,9 @@ def parse_numbers(shapes: Shapes, decimal: str) -> Array:
 
 
 def _divisor(shape: str, decimal: str) -> float:
-    """What the digits of a cell of this shape are divided by to give its value, with its sign.
+    """The signed power of ten by which to divide the digits of a cell of this shape.
 
-    It is NaN if such a cell is no number, and 0 if dividing would not give it exactly.
+    It is NaN if such a cell is not a number, and 0 if dividing would not give its exact value.
     """
     value = parse_number(shape, decimal)
     if math.isnan(value):

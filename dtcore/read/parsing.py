@@ -1,9 +1,9 @@
 """Having pandas parse the rows of a text table, with its plain numbers as numbers.
 
-Numbers that pandas parses are read many times faster than those that we get as text. So the first
-rows give a `ParsePlan`: which columns hold plain numbers, with which decimal mark, and which words
-mean a missing one. pandas is strict, so a later cell cannot be misread: one that does not fit
-turns its column into text. `TextBody.parse_checked` sees that, and parses again.
+pandas parses numbers many times faster than we do from their text. So the first rows give a
+`ParsePlan`: which columns hold plain numbers, with which decimal mark, and which words mean a
+missing value. pandas is strict, so a later cell cannot be misread: a cell that does not fit turns
+its column into text. `TextBody.parse_checked` sees that, and parses again.
 
 Columns are known by their indexes throughout.
 """
@@ -37,11 +37,11 @@ from dtcore.read.raw import MAX_COLUMNS, Cells
 from dtcore.read.records import Records, checked_rows, unclosed_quote
 
 _PLANNED_CELLS = 30_000
-"""A plan rests on about so many cells, so a wide table gives fewer rows."""
+"""A plan is made from about this many cells, and so from fewer rows of a wide table."""
 _FEWEST_PLANNED_ROWS = 20
 _SCANNED_AT_ONCE = 1 << 18
-"""So many bytes stay in the processor's cache while they are compared several times."""
-_MAY_BE_TYPED = re.compile(r"[-+.,\de]*|true|false", re.IGNORECASE)
+"""This many bytes stay in the processor's cache while they are compared several times."""
+_MAY_BE_CONVERTED = re.compile(r"[-+.,\de]*|true|false", re.IGNORECASE)
 """Cells that pandas, left to itself, may take for numbers or booleans."""
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -50,25 +50,26 @@ _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
 class ParsePlan(NamedTuple):
-    """What pandas is to make of each column. It is told to read those not listed here as text."""
+    """How pandas is to read each column. Columns in neither list get `dtype=str`."""
 
     decimal: str
     numbers: dict[int, frozenset[str]]
     """The columns of plain numbers, each with the words that it has for a missing value."""
-    words: frozenset[int]
-    """The columns that pandas will find to be text, which is three times as fast as telling it."""
+    surely_text: frozenset[int]
+    """Columns that pandas will infer to be text, which is three times as fast as `dtype=str`."""
 
     def with_text(self, columns: Collection[int]) -> "ParsePlan":
         """The plan in which these columns are read as text."""
         numbers = {column: words for column, words in self.numbers.items() if column not in columns}
-        return ParsePlan(self.decimal, numbers, self.words.difference(columns))
+        return ParsePlan(self.decimal, numbers, self.surely_text.difference(columns))
 
 
 def find_parse_plan(
     records: Records, first_rows: Sequence[Row], width: int, options: Options
 ) -> ParsePlan:
     """The plan that fits the first rows of data."""
-    # A gap such as -999 is parsed, and taken out later however it is written.
+    # --gaps lists cells that mean missing. A number there, such as -999, is parsed like any other
+    # and made missing later, so that -999.0 matches too.
     gaps = {gap.strip() for gap in options.gaps if not _is_finite_number(gap.strip())}
     missing_words: dict[int, frozenset[str]] = {}
     values: dict[int, set[str]] = {}
@@ -80,19 +81,19 @@ def find_parse_plan(
 
     whole = {column for column, cells in values.items() if _are_whole(cells)}
     others = {column: cells for column, cells in values.items() if column not in whole}
-    decimal, fractional = _decimal_and_its_columns(others, options.decimal)
+    decimal, fractional = _find_decimal(others, options.decimal)
     # pandas would make 7 of a code such as 007, which may come anywhere in a column of digits.
     only_digits = {column for column in whole if all(map(str.isdecimal, values[column]))}
     if only_digits and _has_leading_zeros(records):
         whole -= only_digits
 
     numbers = {column: missing_words[column] for column in sorted(whole | fractional)}
-    words = frozenset(
+    surely_text = frozenset(
         column
         for column, cells in values.items()
-        if column not in numbers and not all(map(_MAY_BE_TYPED.fullmatch, cells))
+        if column not in numbers and not all(map(_MAY_BE_CONVERTED.fullmatch, cells))
     )
-    return ParsePlan(decimal, numbers, words)
+    return ParsePlan(decimal, numbers, surely_text)
 
 
 def _distinct_cells(rows: Sequence[Row], width: int) -> list[set[str]]:
@@ -104,12 +105,10 @@ def _distinct_cells(rows: Sequence[Row], width: int) -> list[set[str]]:
     ]
 
 
-def _decimal_and_its_columns(
-    values: dict[int, set[str]], asked: str | None
-) -> tuple[str, set[int]]:
+def _find_decimal(values: dict[int, set[str]], asked: str | None) -> tuple[str, set[int]]:
     """The decimal mark, and the columns of plain numbers that have it.
 
-    Unless the mark was asked for, a column must prove it, since 1.250 may be a thousand and more.
+    Unless the mark was asked for, a column must prove it, since 1.250 may mean 1250.
     """
     if asked:
         return asked, {column for column, cells in values.items() if _are_plain(cells, asked)}
@@ -121,13 +120,13 @@ def _decimal_and_its_columns(
 
 
 def _prove_mark(cells: Collection[str], decimal: str) -> bool:
-    """Whether the cells are plain numbers with this mark, and one is no number with the other."""
+    """Whether all cells are plain numbers under this mark, and some cell fails under the other."""
     other = "comma" if decimal == "point" else "point"
     return _are_plain(cells, decimal) and any(np.isnan(parse_number(cell, other)) for cell in cells)
 
 
 def _are_plain(cells: Collection[str], decimal: str) -> bool:
-    """Whether the cells are numbers with no thousands, currency or the like, as pandas reads."""
+    """Whether pandas can read the cells as numbers: with no thousands mark, currency and so on."""
     if decimal == "comma":
         return all(PLAIN_NUMBER.fullmatch(cell.translate(_SWAP_MARKS)) for cell in cells)
     return all(map(PLAIN_NUMBER.fullmatch, cells))
@@ -142,10 +141,10 @@ def _is_finite_number(cell: str) -> bool:
 
 
 def _has_leading_zeros(records: Records) -> bool:
-    """Whether some cell is digits only and starts with 0, wherever in the file it is.
+    """Whether any cell in the whole file is a code such as 007: only digits, starting with 0.
 
-    A regular expression would take longer than parsing. This finds each cell that starts with 0 and
-    a digit, and then follows all of those a byte at a time, for as long as they have digits.
+    A regular expression would take longer than parsing. This finds the cells that start with 0 and
+    a digit, and then steps through all of them together, a byte at a time, while they have digits.
     """
     if re.match(rb"0\d", records.data):
         return True
@@ -155,11 +154,11 @@ def _has_leading_zeros(records: Records) -> bool:
     for start in range(0, len(data), _SCANNED_AT_ONCE):
         piece = data[start : start + _SCANNED_AT_ONCE + 2]
         before, first, second = piece[:-2], piece[1:-1], piece[2:]
-        # Comparing is quicker than looking up. Line ends and spaces sort before the quote.
+        # Comparing is quicker than `ends_cell`. Line ends and spaces have lower codes than a quote.
         starts_cell = (before <= ord('"')) | (before == ord(records.separator))
-        second_is_digit = second - np.uint8(ord("0")) < 10  # lesser bytes wrap around
+        second_is_digit = second - np.uint8(ord("0")) < 10  # bytes below '0' wrap round
         suspects = np.flatnonzero(starts_cell & (first == ord("0")) & second_is_digit)
-        following = start + suspects + 3
+        following = start + suspects + 3  # in `data`, the byte after each suspect's two digits
         while len(following):
             if following[-1] == len(data) or ends_cell[data[following]].any():
                 return True
@@ -179,7 +178,7 @@ def _byte_mask(characters: str) -> Array:
 
 @dataclass
 class TextBody:
-    """The rows below a text table's header. A frame of them has a row for each record."""
+    """The rows below a text table's header, which pandas parses into a row for each record."""
 
     records: Records
     header: Header
@@ -188,9 +187,12 @@ class TextBody:
     """The most cells that a row is known to have. It grows if parsing meets a wider row."""
 
     def parse_checked(self, plan: ParsePlan) -> tuple[pd.DataFrame, ParsePlan]:
-        """Parse by a plan from the first rows. Return the cells, and the plan that fits them."""
+        """Parse by the plan, and again with any column that did not fit it read as text.
+
+        Return the cells, and the plan that they were parsed by in the end.
+        """
         frame = self.parse(plan)
-        unfit = {column for column in plan.words if not _are_text(frame[column])}
+        unfit = {column for column in plan.surely_text if not _are_text(frame[column])}
         unfit |= {column for column in plan.numbers if not _are_exact_numbers(frame[column])}
         if self._has_row_of_missing_words(frame, plan):
             unfit |= {column for column, words in plan.numbers.items() if words}
@@ -203,7 +205,7 @@ class TextBody:
         try:
             return self._read_csv(plan)
         except pd.errors.ParserError as error:
-            self.width = self._width_after(error)
+            self.width = self._wider_width(error)
         return self.parse(plan)
 
     def _read_csv(self, plan: ParsePlan) -> pd.DataFrame:
@@ -211,7 +213,7 @@ class TextBody:
         start = _start_of_line(records.data, self.first_line)
         path = self._path_for_pandas(start)
         columns = list(range(self.width))
-        left_to_pandas = plan.words.union(plan.numbers)
+        left_to_pandas = plan.surely_text.union(plan.numbers)
         missing: dict[Any, list[str]] = {
             column: ["", *plan.numbers.get(column, ())] for column in columns
         }
@@ -234,15 +236,18 @@ class TextBody:
             )
 
     def _path_for_pandas(self, start: int) -> Path | None:
-        """pandas reads a file in parallel, but only by its path, and skipping only plain lines."""
+        """The file's path if pandas can read from it, which it does in parallel, or else None.
+
+        pandas must then skip to the data itself, so each record above it must be one ordinary line.
+        """
         if self.records.path is None:
             return None
         is_line_per_record = self.first_line == self.header.first_data + 1
         has_bare_return = b"\r" in self.records.data[:start].replace(b"\r\n", b"")
         return self.records.path if is_line_per_record and not has_bare_return else None
 
-    def _width_after(self, error: pd.errors.ParserError) -> int:
-        """A greater width, if pandas only stumbled over blank cells. Any other cause is refused."""
+    def _wider_width(self, error: pd.errors.ParserError) -> int:
+        """The width to try next, if pandas failed on extra blank cells. Else raise an error."""
         if line := unclosed_quote(self.records, self.header, self.width):
             raise DtreeError(f"A quote opened on line {line:,} is never closed.") from None
         widest = max(len(row.cells) for row in checked_rows(self.records, self.header))
@@ -274,7 +279,7 @@ def _are_text(cells: Cells) -> bool:
 
 
 def _are_exact_numbers(cells: Cells) -> bool:
-    """Whether pandas found numbers, and none so large that two may have merged."""
+    """Whether pandas found numbers, all small enough that no two can have become one float."""
     if cells.dtype.kind not in "iuf":
         return False
     values = cells.to_numpy(float)

@@ -1,6 +1,6 @@
 """Tables that were laid out for the eye: in columns set apart by spaces, or in Markdown.
 
-No one character parts their cells, so pandas cannot read them. Each is cut into cells here, and
+No single character parts their cells, so pandas cannot read them. They are cut into cells here, and
 written again with tabs. Every row stays on its line, so that messages name the user's lines.
 """
 
@@ -41,7 +41,7 @@ def spaced_agreement(content: str) -> float:
 
 
 def rows_of_usual_width(widths: Iterable[int]) -> int:
-    """How many rows have the commonest number of cells, among those that have more than one."""
+    """How many rows have the commonest number of cells. Rows of one cell do not count."""
     rows_by_width = Counter(width for width in widths if width > 1)
     return max(rows_by_width.values(), default=0)
 
@@ -56,10 +56,10 @@ def _agreement(cut: _Cutter, lines: Sequence[str]) -> float:
 
 
 def _best_cutter(lines: Sequence[str]) -> _Cutter:
-    """The way to cut these lines, none of them blank, that gives the most of them one width.
+    """The cutter that gives the most of these lines, none of them blank, the same number of cells.
 
-    Of three ways, the simplest wins a tie: at every space; at runs of spaces, so that a cell may
-    hold single ones; and by position, so that a cell may also be blank.
+    There are three, and the simplest wins a tie. They cut at every space; at runs of spaces, so
+    that a cell may hold single spaces; and by position, so that a cell may also be blank.
     """
     best: _Cutter = _at_spaces
     agreement = _agreement(_at_spaces, lines)
@@ -87,7 +87,11 @@ def _at_runs_of_spaces(line: str) -> list[str]:
 
 
 def _cutter_by_position(lines: Sequence[str]) -> _Cutter:
-    """Cut where every line has a space. Lines above the first padded one are titles, left whole."""
+    """A cutter that cuts at the places where every line has a space.
+
+    The header is the first line with two spaces in a row. Lines above it are titles, and stay
+    whole.
+    """
     header = next(index for index, line in enumerate(lines) if "  " in line)
     titles = set(lines[:header])
     width = max(len(_on_screen(line)) for line in lines) + 1
@@ -123,7 +127,7 @@ def _inked(lines: Sequence[str], width: int) -> Array:
 def _column_spans(in_header: Array, below: Array) -> list[tuple[int, int]]:
     """Where each column starts and stops, given the places that are inked in the header and below.
 
-    A word with nothing below it is part of a name one space away, by choice the next one.
+    A word of the header with nothing below it belongs to a longer name, as in `unit price`.
     """
     in_column = in_header | below
     if not below.any():
@@ -131,7 +135,7 @@ def _column_spans(in_header: Array, below: Array) -> list[tuple[int, int]]:
     for start, stop in _runs(in_column):
         if below[start:stop].any():
             continue
-        for space in (stop, start - 1):
+        for space in (stop, start - 1):  # join it to the next word, or else to the one before
             if 0 < space < len(in_column) - 1 and in_header[space - 1] and in_header[space + 1]:
                 in_column[space] = True
                 break
@@ -144,11 +148,11 @@ def _runs(mask: Array) -> list[tuple[int, int]]:
     return list(zip(changes[::2], changes[1::2], strict=True))
 
 
-# Markdown, and the like of it that database shells print
+# Markdown, and the similar tables that database shells print
 
 
 _SEARCHED_BYTES = 1 << 16
-"""A table must begin within so many bytes."""
+"""A table must begin within this many bytes."""
 _RULE = re.compile(r"(?=.*--|\s*\|)(?=.*-)(?=.*[|+])[-:|+= \t]+")
 """A line such as |---|:-:| or +----+----+."""
 _BLOCK_QUOTE = re.compile(r"(?<![^\r\n])(?:> ?)+(?=[|\r\n])")
@@ -160,11 +164,11 @@ _MARKUP = re.compile(r"[*_`\[\\&]")
 
 
 class MarkdownTable(NamedTuple):
-    """The first table of a document. The lines above it, and its rules, are empty records."""
+    """A document's first table. Its rules, and the lines above it, are kept as empty records."""
 
     records: Records
     header_line: int
-    """As `--header` would give it, and so 0 if the names are all blank."""
+    """The header's line, as a value of `--header`. It is 0 if the names are all blank."""
     notes: tuple[str, ...]
 
 
@@ -190,7 +194,7 @@ def find_markdown_table(data: bytes) -> MarkdownTable | None:
 
 
 def _index_of_header(head: bytes) -> int | None:
-    """The index of the line that heads a table: the first of some with bars, if a rule follows."""
+    """The index of a table's header: the first in a run of lines with bars, if a rule follows."""
     if b"|" not in head:
         return None
     lines = _markdown_lines(head.decode(errors="replace"))

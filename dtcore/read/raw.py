@@ -26,11 +26,11 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 
 GIVEN_NAMES = "names"
-"""A layout's key for the names of `--names`, as a line of CSV."""
+"""The key in `Raw.layout` for the names of `--names`, as a line of CSV."""
 REPLACED_NAMES = "replaced_names"
-"""A layout's key for the header that those names replaced, as a line of CSV."""
+"""The key for the header that those names replaced, as a line of CSV."""
 COUNTED_IN = "counted in"
-"""A layout's key for the database that the rows stayed in."""
+"""The key for the name of the database, if the rows stay there and are only counted."""
 
 
 def row_label(row: int, index: "pd.Index[Any] | None" = None) -> str:
@@ -63,11 +63,11 @@ class Raw:
     text_columns: frozenset[int] = frozenset()
     """The columns that the file declares to be text, whatever their cells look like."""
     row_counts: Sequence[Array | None] = ()
-    """If the cells only summarise a table: by column, the rows that each stands for, if known."""
+    """For cells that were counted in a database: by column, the rows that each cell stands for."""
     before_query: Mapping[str, Any] = field(default_factory=dict)
-    """If this is the result of a query on a file: the `Field` of each of its columns, by name."""
+    """If this is the result of a query on a file: the `Field` of each file column, by name."""
     parsed: "Parsed | None" = None
-    """Set if the reader has made numbers of some columns' text."""
+    """How the text was written, in any columns that the reader has already made numbers of."""
     stored: Sequence["Stored"] = ()
     """How a database holds each column. It is empty for any other source."""
     is_padded: bool = False
@@ -92,7 +92,7 @@ class Raw:
         return self.row_counts[column] if self.row_counts else None
 
     def with_text(self, columns: Iterable[int]) -> "Raw":
-        """The table with these columns as they were written, if the reader made numbers of them."""
+        """The table with these columns as text again, if the reader made numbers of them."""
         parsed = self.parsed
         if parsed is None:
             return self
@@ -114,7 +114,7 @@ class Raw:
 
     @lazy
     def source_names(self) -> list[str]:
-        """The header's name for each column where it has one to itself, and else our name."""
+        """Each column's name exactly as the header has it, or our name if blank or repeated."""
         times = Counter(self.header)
         return [
             heading if heading.strip() and times[heading] == 1 else name
@@ -122,7 +122,11 @@ class Raw:
         ]
 
     def position(self, name: str, source_name: str) -> int | None:
-        """Where a column of another table is: by its header there, or else by our name for it."""
+        """Find another table's column here, given our name for it and its name in that header.
+
+        The header's name must match exactly. Failing that, our name is matched loosely, and then
+        with pandas' renaming undone. The result is None if there is no such column.
+        """
         position = self._by_source_name.exact(source_name)
         if position is None:
             position = self._by_name.look_up(name)
@@ -144,20 +148,21 @@ class Raw:
 
 
 class Parsed(NamedTuple):
-    """How the columns that a reader made numbers of were written. They are known by their indexes.
+    """How the columns that a reader made numbers of were written. Columns go by their indexes.
 
-    They are a text table's plain numbers, or the codes behind a few value labels.
+    They are a text table's plain numbers, or the codes of an SPSS or Stata column with a few
+    labels.
     """
 
     decimal: str
     missing_words: Mapping[int, frozenset[str]]
-    """For each such column, the words like NA that it had for its missing values."""
+    """The words, such as NA, that meant missing. There is a key for every such column."""
     text: Callable[[Collection[int]], Mapping[int, Cells]]
-    """Reads some of them again, as text."""
+    """A function that reads the given columns again, as text."""
 
 
 def _without_arrow_types(cells: Cells) -> Cells:
-    """A column with Arrow's dates, lists and the like as Python's own objects."""
+    """The column with any of Arrow's dates, lists and the like turned into Python's objects."""
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iuf":
         return pd.Series(cells.tolist(), cells.index, object)
     return cells
@@ -171,7 +176,7 @@ def unique_names(names: Sequence[str]) -> list[str]:
     wanted = [" ".join(name.strip().splitlines()) for name in names]
     if any(wanted) and not wanted[0]:  # as pandas and R write their row labels
         wanted[0] = "row" if "index" in wanted else "index"
-    taken = set(wanted)
+    taken = set(wanted)  # a new name must avoid those of later columns too
     given: set[str] = set()
     unique = []
     for index, name in enumerate(wanted):
@@ -186,7 +191,7 @@ def unique_names(names: Sequence[str]) -> list[str]:
 
 
 def _numbered(stem: str, number: int, taken: Collection[str]) -> str:
-    """The stem with the first number from this one that makes a name which is not taken."""
+    """The first of `stem_2`, `stem_3` and so on, counting from `number`, that is not taken."""
     while f"{stem}_{number}" in taken:
         number += 1
     return f"{stem}_{number}"
@@ -218,7 +223,7 @@ StoredType = Literal[
     "other",  # read as the text that it is cast to
 ]
 TextForm = Literal[
-    "plain",
+    "plain",  # SQL can compare the cells as they are, or after a cast
     "untidy",  # categories with several spellings, or ISO dates with a T or a Z
     "formatted",  # numbers or dates that no cast reads, such as $1,200 or 13/01/2024
 ]
@@ -232,7 +237,7 @@ class Stored(NamedTuple):
     missing: tuple[str, ...] = ()
     """The cells besides NULL that a database holds for a missing value, such as NaN."""
     conversion: str = ""
-    """For formatted text, SQL that gives every one of its values, if we found any. {} is a cell."""
+    """For formatted text, SQL that makes each cell fit for a cast, or a blank. {} is the cell."""
 
     @property
     def is_text(self) -> bool:
@@ -252,7 +257,7 @@ class Pasted(bytes):
         return cls(re.sub(r"\r\n?", "\n", pasted).encode(errors="replace"))
 
     def path_beside(self, tree: Path) -> Path:
-        """The file to save it in. That is named after its content too, so it replaces no other."""
+        """The file to save the table in, beside its tree. A digest in the name keeps it unique."""
         digest = hashlib.sha256(self).hexdigest()[:8]
         return tree.with_name(f"{tree.stem}-{digest}.txt")
 
@@ -270,13 +275,13 @@ class Origin:
     """The target that the data itself names."""
     pasted: Pasted | None = field(default=None, repr=False)
     derive: Callable[[Any], Any] | None = None
-    """Adds to other rows the outputs of an imported pipeline's steps that could not be undone."""
+    """For an imported pipeline: adds to new rows the outputs of steps that could not be undone."""
     connection: Any = field(default=None, repr=False)
     """A server's address with its password, by which the table can be read again."""
 
     @property
     def bare(self) -> "Origin":
-        """The origin with only what a saved tree holds of it."""
+        """The origin with only the attributes that a saved tree keeps."""
         return Origin(self.name, location=self.location, layout=self.layout, target=self.target)
 
     @property

@@ -25,7 +25,7 @@ from dtcore.read.raw import MAX_BYTES
 
 
 def _private_csv() -> Any:
-    """A copy of the `csv` module, whose limit on a cell's length holds for all who share it."""
+    """A private copy of `csv`'s C module, so that raising its limit on cells affects no others."""
     spec: Any = find_spec("_csv")
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -44,11 +44,11 @@ class Records:
     """The text in UTF-8."""
     separator: str
     path: Path | None = None
-    """A file with these very bytes."""
+    """A file that holds exactly `data`, if there is one."""
 
     @classmethod
     def of_cells(cls, rows: Iterable[Sequence[str]]) -> "Records":
-        """Rows that have been cut into cells already, written again with tabs between those."""
+        """Records from rows that are already cut into cells, by writing them with tabs."""
         written = io.StringIO()
         csv.writer(written, delimiter="\t", lineterminator="\n").writerows(rows)
         return cls(written.getvalue().encode(), "\t")
@@ -71,8 +71,8 @@ class Records:
             yield Row(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
 
-    def as_written(self, row: Row) -> dict[str, str]:
-        """A map from each of a row's cells to the first such cell with its surrounding spaces."""
+    def cells_with_padding(self, row: Row) -> dict[str, str]:
+        """A map from each of a row's trimmed cells to its first spelling with its spaces."""
         reader = self.reader(skipinitialspace=False)
         for cells in reader:
             if reader.line_num >= row.line:
@@ -98,7 +98,7 @@ class Records:
 def check_quotes(records: Records, count: int) -> list[str]:
     """Refuse or note a stray quote, which joins all lines up to the next quote into one cell.
 
-    `count` is the number of records that were read. If each is one line, nothing was joined.
+    `count` is the number of records that were read. With as many records as lines, none was joined.
     """
     if b'"' not in records.data:
         return []
@@ -130,14 +130,14 @@ def check_quotes(records: Records, count: int) -> list[str]:
 
 
 def _count_lines(data: bytes) -> int:
-    # Searching is quicker than counting, and most files have only one of the two ends.
+    # Searching is quicker than counting, and most files have only one kind of line end.
     ends = max((data.count(end) for end in (b"\n", b"\r") if end in data), default=0)
     return ends if data.endswith((b"\n", b"\r")) else ends + 1
 
 
 def unclosed_quote(records: Records, header: Header, width: int) -> int | None:
     """The line of a row whose quote never closes, unless a row wider than `width` comes first."""
-    # Line ends after the data make an empty last row, unless an open quote takes them in.
+    # Two more line ends make an empty last row, unless they fall inside an open quote.
     extended = Records(records.data + b"\n\n", records.separator)
     last = Row(0, [])
     for row in extended.rows(header.first_data):
@@ -155,7 +155,7 @@ class _RowWidth(NamedTuple):
 
     written: int
     named: int
-    """Without the blank names that separators at the end of the header make."""
+    """The width up to the header's last name. Separators after that name add to `written`."""
 
 
 def _expected_width(records: Records, header: Header) -> _RowWidth:
@@ -163,22 +163,22 @@ def _expected_width(records: Records, header: Header) -> _RowWidth:
     if header.row:
         return _RowWidth(written=len(header.row.cells), named=max(header.names) + 1)
     rows = records.rows(header.first_data, header.first_data + SAMPLE_ROWS)
-    [(commonest, _)] = Counter(len(row.cells) for row in rows if row.filled).most_common(1)
+    [(commonest, _)] = Counter(len(row.cells) for row in rows if row.filled_cells).most_common(1)
     return _RowWidth(written=commonest, named=commonest)
 
 
 def check_widths(records: Records, header: Header, frame: pd.DataFrame) -> list[str]:
-    """Refuse a row with too many cells, and note rows with too few. pandas made the `frame`."""
+    """Refuse a row with too many cells, and note rows with too few. `frame` is the parsed rows."""
     width = _expected_width(records, header)
     unnamed = frame.columns[width.named :]
     overflowing = max((np.count_nonzero(~is_blank(frame[column])) for column in unnamed), default=0)
     if not overflowing and not _may_have_short_rows(records, header, frame, width):
         return []
 
-    # Under a blank last name, many cells are a column, but a few have spilled from their rows.
+    # Cells beyond the last name are a nameless column if most rows have one, and else a fault.
     have_spilled = bool(0 < overflowing < len(frame) / 2)
     rows = checked_rows(records, header, only_named=have_spilled)
-    short = [row.line for row in rows if row.filled and len(row.cells) < width.named]
+    short = [row.line for row in rows if row.filled_cells and len(row.cells) < width.named]
     if not short:
         return []
     return [
@@ -190,7 +190,7 @@ def check_widths(records: Records, header: Header, frame: pd.DataFrame) -> list[
 def _may_have_short_rows(
     records: Records, header: Header, frame: pd.DataFrame, width: _RowWidth
 ) -> bool:
-    """Three tests that can each rule them out, from the quickest to the slowest."""
+    """Whether a row may have too few cells. Three tests can rule that out, the quickest first."""
     if not frame[width.named - 1].isna().any():
         return False
     rows = len(frame) + 1 if header.row else len(frame)
@@ -201,7 +201,7 @@ def _may_have_short_rows(
 
 
 def checked_rows(records: Records, header: Header, only_named: bool = False) -> Iterator[Row]:
-    """The rows of data. One that is too wide is refused, unless its further cells are blank.
+    """The rows of data. A row that is too wide is refused, unless its extra cells are blank.
 
     With `only_named`, a row is too wide as soon as it goes beyond the header's last name.
     """

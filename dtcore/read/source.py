@@ -6,7 +6,7 @@
       parse_bytes    unpack them, and choose a reader by how they begin; text is decoded first
       with_names     give the columns the names of --names
 
-A database is no source of bytes, and is read by `dtcore.database`.
+A database does not come through here, but is read by `dtcore.database`.
 """
 
 import bz2
@@ -63,8 +63,8 @@ def read_source(
 ) -> tuple[Origin, Raw]:
     """Read a source into raw columns.
 
-    Rows that are `to_predict` are kept even if all their cells are blank. `usual_encoding` is that
-    of an earlier file of the same table.
+    Rows that are `to_predict` are kept even if all their cells are blank. `usual_encoding` is the
+    encoding of an earlier file of the same table, which settles a doubt between code pages.
     """
     origin, raw = read_unnamed(source, options, to_predict, usual_encoding)
     with while_reading(origin):
@@ -75,7 +75,7 @@ def read_source(
 def read_unnamed(
     source: Source, options: Options, to_predict: bool, usual_encoding: str | None
 ) -> tuple[Origin, Raw]:
-    """As `read_source`, but `--names` only helps to tell a header from a row."""
+    """As `read_source`, but without applying `--names`, which only helps to find the header."""
     if not isinstance(source, Source):
         source = as_frame(source)
     origin = origin_of(source)
@@ -123,6 +123,7 @@ def parse_bytes(
     elif is_json(data, path):
         raw = read_json(data.decode())
     else:
+        # `data` is still the same object only if nothing was unpacked, recoded or trimmed.
         is_as_on_disk = data is content and path is not None and path.is_file()
         raw = read_delimited(data, path if is_as_on_disk else None, options, to_predict)
 
@@ -135,7 +136,7 @@ def parse_bytes(
 
 @contextmanager
 def while_reading(origin: Origin) -> Iterator[None]:
-    """Put the data's name before an error in reading it."""
+    """Start the message of any error raised inside with "Cannot read" and the data's name."""
     try:
         yield
     except NoTableChosen:
@@ -153,7 +154,7 @@ def is_address(source: object) -> bool:
 
 
 def origin_of(source: Source) -> Origin:
-    """What a source is called and where it is. A file comes before a bundled table of its name."""
+    """What a source is called and where it is. A file wins over a bundled table of that name."""
     if isinstance(source, Pasted):
         return Origin("pasted table", pasted=source)
     if isinstance(source, bytes):
@@ -216,6 +217,7 @@ _COMPRESSIONS = (
 )
 _DAMAGED = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+"""A zip with one of these files is a workbook: xlsx or ods."""
 _NOT_A_TABLE = re.compile(
     r"(?i)^[._]|^(?:read.?me|licen[cs]e)(?:\.txt)?$|\.(?:md|pdf|names|docx?)$"
 )
@@ -239,7 +241,7 @@ def _unpacked(data: bytes) -> bytes:
 
 
 def _decompressed(data: bytes, compression: Compression) -> bytes:
-    """A stream does not tell its size, so it is read once to measure it and once to keep it."""
+    """The decompressed data. A stream does not state its size, so a first pass checks that."""
     with compression.open(io.BytesIO(data)) as stream:
         while stream.read(_READ_AT_ONCE):
             progress.report("Unpacking", 0.0)
@@ -268,9 +270,9 @@ _ENCODINGS = [
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
     "cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949",
 ]  # fmt: skip
-"""Those that are detected. cp1250 is not among them, since it would take £ for Ł."""
+"""The encodings that can be detected. cp1250 is left out, since it would take £ for Ł."""
 _DETECTED_BYTES = 1 << 24
-"""The bytes that tell the encoding. Judging all of a large file takes longer than parsing it."""
+"""The encoding is judged from this many bytes. All of a large file takes longer than parsing."""
 _DECODED_AT_ONCE = 1 << 16
 _DOS_END_OF_FILE = b"\x1a"
 
@@ -289,18 +291,18 @@ def _detected_encoding(data: bytes, usual: str | None) -> str | None:
     detected = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_DETECTED_BYTES)
     encoding = detected["encoding"]
     if _is_code_page(encoding) and _is_code_page(usual):
-        encoding = usual  # a few rows say less about it than the earlier file did
+        encoding = usual  # the earlier file is better evidence than a few new rows
     return "cp950" if encoding == "Big5" else encoding  # which is Big5 as Windows writes it
 
 
 def _is_code_page(encoding: str | None) -> bool:
-    """Whether an encoding is one of those that are easily taken for each other."""
+    """Whether an encoding is neither Unicode nor ASCII, and so is easily taken for another."""
     return encoding is not None and not encoding.lower().startswith(("utf", "ascii"))
 
 
 def _recoded(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, and Python's name for its encoding. UTF-8 is checked, but not copied."""
-    # UTF-8 holds ASCII, and the control characters for which chardet names no encoding.
+    # chardet names no encoding for text with control characters. That and ASCII are valid UTF-8.
     tried = "utf-8" if encoding is None or encoding == "ascii" else encoding
     pieces = []
     start = 0
@@ -338,7 +340,7 @@ def _binary_data(line: int) -> DtreeError:
 
 
 def with_names(raw: Raw, names: Sequence[str]) -> Raw:
-    """The columns under these names, if there are any. The layout records them."""
+    """The table with its columns renamed, unless `names` is empty. The layout records that."""
     if not (names and raw.columns):
         return raw
     names = checked_names(names)
@@ -375,7 +377,7 @@ def checked_names(typed: Sequence[str]) -> list[str]:
 
 
 def without_padding(raw: Raw, fewest: int) -> Raw:
-    """Drop the empty, nameless columns that separators at the ends of the lines make."""
+    """Drop the empty, nameless columns that trailing separators make, but keep `fewest` columns."""
     width = len(raw.columns)
     while width > fewest and not raw.header[width - 1] and is_blank(raw.columns[width - 1]).all():
         width -= 1

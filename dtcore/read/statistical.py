@@ -19,7 +19,7 @@ from dtcore.errors import DtreeError, missing_extra
 from dtcore.read.raw import Cells, Parsed, Raw, check_size
 
 _FEW_CODES = 10
-"""With more unlabelled values than these, a column is numbers, whatever labels it has."""
+"""With more unlabelled codes than this, `_tidied` drops a column's categorical type."""
 _XPORT_ZERO = 16.0**-65
 """What pandas makes of a 0 in a SAS transport file."""
 _NO_ANSWER = re.compile(
@@ -38,6 +38,7 @@ _NO_ANSWER = re.compile(
 )
 """Labels such as Don't know, but not the ends of a scale, such as Know a lot or Very unsure."""
 _NINES = re.compile(r"9+[5-9]?")
+"""The codes that surveys use for no answer, such as 9, 98 and 997."""
 
 
 def is_statistical(data: bytes) -> bool:
@@ -113,12 +114,12 @@ def _format_of(data: bytes) -> _StatisticalFormat | None:
 
 
 def _read_with_labels(data: bytes, file_format: _StatisticalFormat) -> Raw:
-    """Labels are categories, unless they only name a few points of a column of numbers."""
+    """Read a file. A labelled column is categories, unless it is numbers with a few labels."""
     frame = file_format.read(data, with_labels=True)
     check_size(*frame.shape)
     labelled = [cells for _, cells in frame.items()]
     raw = Raw(list(frame.columns), list(map(_tidied, labelled)), {"format": file_format.name})
-    partly_labelled = [index for index, cells in enumerate(labelled) if _unlabelled(cells)]
+    partly_labelled = [index for index, cells in enumerate(labelled) if _unlabelled_codes(cells)]
     if not partly_labelled:
         return raw
 
@@ -151,11 +152,12 @@ def _read_with_labels(data: bytes, file_format: _StatisticalFormat) -> Raw:
 def _tidied(cells: Cells) -> Cells:
     """A column without the oddities that the formats and their readers give it."""
     if cells.dtype == "float32":  # Stata's usual type. 1.7 is meant, not 1.70000005.
-        # Unlike `as_written`, this shortens values of over seven digits too. The fingerprints of
-        # saved trees rest on that.
+        # `as_written` in cells.py would leave values of over seven digits unshortened. Using it
+        # would change them, and saved trees would no longer know their data by its fingerprint.
         return cells.astype(str).astype(float)
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        if len(_unlabelled(cells)) > _FEW_CODES:  # "89 or older" is then 89.
+        if len(_unlabelled_codes(cells)) > _FEW_CODES:
+            # A label such as "89 or older" becomes 89, so that the column reads as numbers.
             return cells.astype(object).replace(r"^(\d+)\s.*", r"\1", regex=True)
         return cells.cat.as_unordered()  # pandas orders all of Stata's labels, even regions
     if cells.dtype.kind == "f":
@@ -163,19 +165,19 @@ def _tidied(cells: Cells) -> Cells:
     return cells
 
 
-def _unlabelled(cells: Cells) -> list[float]:
-    """The codes that have no label, in a column where some have one."""
+def _unlabelled_codes(cells: Cells) -> list[float]:
+    """The codes that have no label. It is empty for a column that has no labels at all."""
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         return []
     return [value for value in cells.cat.categories if not isinstance(value, str)]
 
 
 def _as_numbers(codes: Cells, labelled: Cells) -> "Cells | None":
-    """The codes of a count or a scale, with NaN for those that mean no answer.
+    """A partly labelled column's codes, if it is a count or a scale, with NaN for no answer.
 
-    The result is None for a column of categories, of which a few lack their label.
+    The result is None if the column is categories, of which a few lack their label.
     """
-    unlabelled = _unlabelled(labelled)
+    unlabelled = _unlabelled_codes(labelled)
     pairs = pd.DataFrame({"code": codes, "label": labelled}).drop_duplicates("code")
     labels = {code: label for code, label in pairs.to_numpy() if isinstance(label, str)}
     no_answers = [code for code, label in labels.items() if _is_no_answer(code, label, unlabelled)]
@@ -195,7 +197,7 @@ def _as_numbers(codes: Cells, labelled: Cells) -> "Cells | None":
 
 
 def _is_no_answer(code: float, label: str, unlabelled: list[float]) -> bool:
-    """Whether a label says so, or a code such as −9 or 99 lies apart from the other values."""
+    """Whether a code means no answer: by its label, or as a −9 or 99 far from the other codes."""
     if _NO_ANSWER.search(label):
         return True
     if re.search(r"\d", label):  # It is an amount, such as "99 or more".

@@ -60,7 +60,7 @@ def read_parquet(data: bytes) -> Raw:
 def _from_arrow(table: Any) -> pd.DataFrame:
     import pyarrow
 
-    # Whole numbers with missing values would otherwise be rounded to floats.
+    # With missing values, whole numbers would otherwise become floats, and large ones be rounded.
     whole = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}
     frame: pd.DataFrame = pyarrow.table(table).to_pandas(types_mapper=whole.get)
     return frame
@@ -76,7 +76,7 @@ def is_json(data: bytes, path: Path | None) -> bool:
 
 
 def read_json(content: str) -> Raw:
-    """Read one document that holds a list of records, or a document for each record."""
+    """Read JSON that holds a list of records, or JSON Lines with a record on each line."""
     documents = _documents(content)
     if len(documents) == 1:
         records, format_name = _records_in(documents[0]), "JSON"
@@ -107,7 +107,7 @@ def _documents(content: str) -> list[Any]:
 
 
 def _records_in(document: Any) -> list[Any]:
-    """A document's records: its list, the one list of objects that it wraps, or itself."""
+    """A document's records: the list that it is, the one list of objects in it, or just itself."""
     if isinstance(document, list):
         return document
     if not isinstance(document, dict):
@@ -117,7 +117,9 @@ def _records_in(document: Any) -> list[Any]:
     wrapped: list[list[Any]] = [value for value in document.values() if _is_list_of_objects(value)]
     if len(wrapped) == 1:
         return wrapped[0]
-    if all(isinstance(value, (list, dict)) for value in document.values()):  # It has no cell.
+    if all(
+        isinstance(value, (list, dict)) for value in document.values()
+    ):  # It is no record itself.
         raise _no_records()
     return [document]
 

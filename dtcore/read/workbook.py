@@ -33,8 +33,8 @@ from dtcore.read.raw import Cells, Raw, check_size
 ZIP_START = b"PK\x03\x04"
 _XLS_START = b"\xd0\xcf\x11\xe0"
 _MOST_STRAYS = 10
-_FAR = 50
-"""A few cells are strays if they lie more than so many rows or columns beyond the others."""
+_WIDE_GAP = 50
+"""A few cells are strays if they lie more than this many rows or columns beyond the others."""
 
 _SheetCells = list[list[Any]]
 """A sheet's rows from the first, all of one length. An empty cell is the empty string."""
@@ -64,7 +64,7 @@ def read_workbook(data: bytes, options: Options, to_predict: bool) -> Raw:
     _fill_merged_cells(grid, sheet, header)
     columns = zip(*grid[header.first_data :], strict=True)
     frame = pd.DataFrame({index: _typed_column(cells) for index, cells in enumerate(columns)})
-    frame = without_empty_columns(frame, header, _to_be_named(frame, header, options.names))
+    frame = without_empty_columns(frame, header, _columns_for_names(frame, header, options.names))
     frame, skipped_notes = rows_of_data(frame, header, to_predict)
 
     notes = [*header.notes, *skipped_notes]
@@ -74,7 +74,7 @@ def read_workbook(data: bytes, options: Options, to_predict: bool) -> Raw:
         others = text.listed([name for name in book.sheet_names if name != sheet.name], 5)
         notes.append(f"Read the sheet {sheet.name}; --sheet chooses one of {others}.")
 
-    if header.row:  # whose cells have lost their surrounding spaces
+    if header.row:  # Its cells were trimmed, so the names are taken from the grid.
         names = [_as_text(grid[header.row.line - 1][int(column)]) for column in frame.columns]
     else:
         names = [""] * len(frame.columns)
@@ -95,7 +95,7 @@ def _as_text(cell: Any) -> str:
 
 
 def _typed_column(cells: Sequence[Any]) -> Cells:
-    """Numbers stay numbers, and all else becomes text. A boolean is no number here."""
+    """A column of floats if all cells are numbers, or else of numbers and text. TRUE is text."""
     if all(type(cell) in (int, float) or cell == "" for cell in cells):
         return pd.Series([None if cell == "" else cell for cell in cells], dtype=float)
     mixed = [cell if type(cell) in (int, float) else _as_text(cell) for cell in cells]
@@ -103,7 +103,7 @@ def _typed_column(cells: Sequence[Any]) -> Cells:
 
 
 def _fill_merged_cells(grid: _SheetCells, sheet: CalamineSheet, header: Header) -> None:
-    """Give the value of a cell that is merged down the rows of data to each of those rows."""
+    """Copy the value of a cell that is merged over several rows of data into each of them."""
     try:
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
@@ -115,8 +115,8 @@ def _fill_merged_cells(grid: _SheetCells, sheet: CalamineSheet, header: Header) 
                     row[left] = grid[top][left]
 
 
-def _to_be_named(frame: pd.DataFrame, header: Header, names: Sequence[str]) -> range:
-    """The columns that `--names` is for, in a table with no header. It need not start in A."""
+def _columns_for_names(frame: pd.DataFrame, header: Header, names: Sequence[str]) -> range:
+    """The columns that `--names` names if there is no header, from the first filled column."""
     if header.row or not names:
         return range(0)
     filled = (column for column in range(frame.shape[1]) if not is_blank(frame[column]).all())
@@ -128,9 +128,9 @@ def _to_be_named(frame: pd.DataFrame, header: Header, names: Sequence[str]) -> r
 
 
 def _chosen_sheet(book: CalamineWorkbook, asked: str | None) -> tuple[CalamineSheet, _SheetCells]:
-    """The sheet that was asked for, or else the first visible one with a table of data.
+    """The sheet that was asked for, or else the first visible sheet with a table, and its cells.
 
-    A sheet that seems only to describe the data gives way to a later one that is larger.
+    A sheet that seems only to describe the data gives way to a later sheet that is larger.
     """
     if asked:
         names = [_find_sheet_name(asked, book.sheet_names)]
@@ -169,12 +169,12 @@ def _table_size(sheet: CalamineSheet) -> int:
 
 
 def _is_description(grid: _SheetCells) -> bool:
-    """Whether a sheet is text, half of whose columns never repeat, as a list of variables is."""
+    """Whether a sheet looks like a list of variables: text, with no repeats in half the columns."""
     columns = []
     for cells in zip(*grid[:SAMPLE_ROWS], strict=True):
         if filled := [cell for cell in cells if cell != ""]:
             columns.append(filled)
-    # The first column may number the variables.
+    # The first column is not tested, since it may number the variables.
     is_text = all(isinstance(cell, str) for cells in columns[1:] for cell in cells)
     never_repeating = sum(len(set(cells)) == len(cells) for cells in columns)
     return is_text and never_repeating >= len(columns) / 2
@@ -189,8 +189,8 @@ def _without_strays(grid: _SheetCells) -> tuple[_SheetCells, int]:
     if not filled_rows:
         return grid, 0
     is_filled = np.array([grid[index] for index in filled_rows], object) != ""
-    among_filled_rows, columns = np.nonzero(is_filled)
-    rows = np.array(filled_rows)[among_filled_rows]
+    index_in_filled_rows, columns = np.nonzero(is_filled)
+    rows = np.array(filled_rows)[index_in_filled_rows]
     is_stray = _are_strays(rows, columns)
     height = rows[~is_stray].max() + 1
     width = columns[~is_stray].max() + 1
@@ -206,10 +206,10 @@ def _are_strays(rows: Array, columns: Array) -> Array:
 
 
 def _end_of_table(places: Array, drops_lone_cells: bool) -> int:
-    """The table's last row, given the row of each filled cell, or likewise its last column.
+    """The table's last row or column, where `places` has the row or column of each filled cell.
 
-    The table ends at the first wide gap with only a few cells beyond it. If it `drops_lone_cells`,
-    a narrow gap will do when each place beyond has just one cell, as with remarks in the margin.
+    The table ends at the first wide gap with only a few cells beyond it. With `drops_lone_cells`, a
+    narrow gap will do when each place beyond has just one cell, as with remarks in the margin.
     """
     used, cells = np.unique(places, return_counts=True)
     # These have an element for each step from one used place to the next.
@@ -217,7 +217,7 @@ def _end_of_table(places: Array, drops_lone_cells: bool) -> int:
     cells_beyond = len(places) - np.cumsum(cells)[:-1]
     places_beyond = np.arange(len(steps), 0, -1)
 
-    is_gap = steps > _FAR
+    is_gap = steps > _WIDE_GAP
     if drops_lone_cells:
         is_gap |= (steps > 1) & (cells_beyond == places_beyond)
     are_few = cells_beyond <= min(_MOST_STRAYS, len(places) // 4)
@@ -233,9 +233,10 @@ _FILLED_CELL = re.compile(
 
 
 def _without_far_cells(data: bytes) -> tuple[bytes, int]:
-    """An xlsx file without the strays of its sparse sheets, and their number.
+    """An xlsx file without the stray cells of its sparse sheets, and the number of those cells.
 
-    They are cut out of the XML, since in a grid every cell up to the furthest takes memory.
+    They are cut out of the XML before it is opened, since a grid takes memory for every cell up to
+    the furthest.
     """
     if not data.startswith(ZIP_START):
         return data, 0
@@ -258,7 +259,7 @@ def _without_far_cells(data: bytes) -> tuple[bytes, int]:
 
 
 def _may_be_sparse(archive: zipfile.ZipFile, sheet: zipfile.ZipInfo) -> bool:
-    """Whether a sheet spans at least as many cells as it has bytes, or does not say."""
+    """Whether a sheet's stated range has at least a cell for each byte of its XML, or is absent."""
     with archive.open(sheet) as stream:
         last = _LAST_CELL.search(stream.read(4096))
     return last is None or int(last["row"]) * _column_number(last["column"]) >= sheet.file_size

@@ -21,9 +21,9 @@ from dtcore.options import Options
 from dtcore.read import (
     ALWAYS_MISSING,
     CURRENCY,
+    HINT_OF_VALUE,
     LEADING_ZERO,
     PLAIN_NUMBER,
-    SIGN_OF_VALUE,
     TIME_OF_DAY,
     WITH_UNIT,
     WRITTEN_BOUND,
@@ -253,7 +253,7 @@ class Evidence:
         """
         if readings is None:
             return False
-        values = readings.best
+        values = readings.likeliest_values
         is_value = ~np.isnan(values) & ~self.bounds
         is_stray = self.cells.strays(values, self.always_missing)
         distinct = int(is_value.sum())
@@ -302,7 +302,7 @@ class Evidence:
         shapes = self.cells.shapes
         clocks = [clock for shape in shapes.distinct if (clock := TIME_OF_DAY.fullmatch(shape))]
         # Beside 1:02:03, the cell 3:45 is minutes and seconds.
-        mixes_lengths = {":" in clock["rest"] for clock in clocks} == {True, False}
+        mixes_lengths = {":" in clock["minutes_seconds"] for clock in clocks} == {True, False}
         if mixes_lengths and any(len(clock["hour"]) == 1 for clock in clocks):
             return None
         values = self.cells.as_times
@@ -330,7 +330,7 @@ class Evidence:
                 rows_by_unit[word[match.start("unit") :]] += rows_by_shape[code]
             if len(rows_by_unit) > _MOST_UNITS:
                 return []
-        if rows_by_unit.total() <= self.cells.count(shapes.where(SIGN_OF_VALUE.search)) / 2:
+        if rows_by_unit.total() <= self.cells.count(shapes.where(HINT_OF_VALUE.search)) / 2:
             return []
         commonest_spelling: dict[str, str] = {}
         for unit in sorted(rows_by_unit, key=lambda unit: (-rows_by_unit[unit], unit)):
@@ -383,7 +383,7 @@ class Evidence:
 
     @lazy
     def _may_hold_values(self) -> bool:
-        return bool(SIGN_OF_VALUE.search("\n".join(self._probe)))
+        return bool(HINT_OF_VALUE.search("\n".join(self._probe)))
 
     def _many_pass(self, test: Callable[[str], object]) -> bool:
         """Whether a quarter of the probed words pass a test, so that it is worth trying on all."""
@@ -429,7 +429,7 @@ def why_text(column: RawColumn) -> str | None:
 def _strays_note(column: RawColumn, readings: Readings) -> str | None:
     """A note on the words that keep a column from being numbers, if those seem to be meant."""
     cells = column.evidence.cells
-    values = np.where(column.evidence.bounds, np.nan, readings.best)
+    values = np.where(column.evidence.bounds, np.nan, readings.likeliest_values)
     is_value = ~np.isnan(values)
     strays = cells.strays(values, column.always_missing)
     has_many_values = is_value.sum() > max(_FEW_VALUES, 4 * strays.sum())

@@ -397,7 +397,7 @@ class NewColumn:
         trained = self.field.cell_format.date_order
         readings = self.cells.date_readings(trained, self.field.cell_format.first_year)
         if len(readings.values) == 1 or self.options.date_order or trained in readings.likeliest:
-            return readings.chosen(trained)
+            return readings.preferred_or_likeliest(trained)
         if trained and readings.ambiguous(trained, readings.likeliest[0]).any():
             raise self._conflict(readings, trained, readings.likeliest[0], "--date-order")
 
@@ -408,7 +408,7 @@ class NewColumn:
             self.notes.append(
                 f"{self.field.name} is read as {order}, but was {trained} in training."
             )
-        return readings.chosen(order)
+        return readings.preferred_or_likeliest(order)
 
     def _conflict(self, readings: Readings, trained: str, shown: str, option: str) -> DtreeError:
         """The error for cells that contradict training, where others could be read either way."""

@@ -29,14 +29,14 @@ from dtcore.read import (
     Readings,
     as_text,
     as_written,
-    century_around,
+    first_year_around,
     has_fractions,
     has_nanoseconds,
     has_short_year,
     holds_32_bits,
     is_dotted,
     native_values,
-    tightest_century,
+    tightest_first_year,
     years_of,
 )
 from dtcore.table.kinds import RawColumn, serials_note
@@ -193,7 +193,7 @@ def date_column(column: RawColumn, conventions: Conventions) -> Column:
 
     cells = column.evidence.cells
     order = column.options.date_order
-    readings = cells.date_readings(also=order)
+    readings = cells.date_readings(extra_order=order)
     problem = None
     if len(readings.values) == 1:  # no cell depends on the order, but a new one may
         order = order or conventions.date_order
@@ -202,16 +202,17 @@ def date_column(column: RawColumn, conventions: Conventions) -> Column:
         if order is None:
             problem = order_problem(readings)
     # These cells are read in some order, even where the tree is to keep the order open.
-    read_as = CellFormat(date_order=readings.chosen(order))
-    values = readings.values[readings.chosen(order)]
+    order_for_now = readings.preferred_or_likeliest(order)
+    read_as = CellFormat(date_order=order_for_now)
+    values = readings.values[order_for_now]
 
     is_short_year = cells.shapes.where(has_short_year) & ~np.isnan(values)
     given_year = column.options.first_year or trained.first_year
     # The tree keeps a century for new rows, even if these cells need none.
-    first_year = given_year or century_around(values[~is_short_year])
+    first_year = given_year or first_year_around(values[~is_short_year])
     notes = []
     if is_short_year.any() and not problem:
-        first_year = first_year or tightest_century(values[is_short_year])
+        first_year = first_year or tightest_first_year(values[is_short_year])
         read_as = replace(read_as, first_year=first_year)
         if not given_year:
             guessed = column.field(read_as).read(cells)[is_short_year]
@@ -359,7 +360,7 @@ def _native_dates(column: RawColumn, cell_format: CellFormat) -> Column:
         problem = "it has dates outside the years 1 to 9999; correct them"
     elif has_nanoseconds(column.cells) and _were_merged(column.cells, values):
         problem = "it has times less than a microsecond apart; round them"
-    cell_format = replace(cell_format, first_year=century_around(values))
+    cell_format = replace(cell_format, first_year=first_year_around(values))
     field = column.field(cell_format)
     return Column(field, field.without_sentinels(values), problem)
 
