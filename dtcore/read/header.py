@@ -448,9 +448,8 @@ def _judge_by_vote(first: _PossibleHeader, given_names: Sequence[str]) -> _Heade
     for_header = words_over_values + words_over_categories
     for_data = len(first.cells_over_values) - words_over_values + len(first.recurring_words)
     if for_data > for_header:
-        return _HeaderVerdict(
-            is_header=False, is_sure=bool(first.recurring_words) and for_header == 0
-        )
+        is_sure = bool(first.recurring_words) and for_header == 0
+        return _HeaderVerdict(is_header=False, is_sure=is_sure)
     if for_header > 2 * for_data:
         return _HeaderVerdict(is_header=True, is_sure=words_over_values > 1 and for_data == 0)
     line = first.row.line

@@ -117,9 +117,8 @@ def _records_in(document: Any) -> list[Any]:
     wrapped: list[list[Any]] = [value for value in document.values() if _is_list_of_objects(value)]
     if len(wrapped) == 1:
         return wrapped[0]
-    if all(
-        isinstance(value, (list, dict)) for value in document.values()
-    ):  # It is no record itself.
+    # An object with no plain value is not a record.
+    if all(isinstance(value, (list, dict)) for value in document.values()):
         raise _no_records()
     return [document]
 

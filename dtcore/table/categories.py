@@ -23,27 +23,32 @@ from dtcore.read import (
     only_missing_word,
 )
 from dtcore.table.identifiers import are_nearly_all_different
-from dtcore.table.kinds import RawColumn, why_text
+from dtcore.table.kinds import RawColumn, why_text_note
 from dtcore.table.stored import declared_storage
 from dtcore.table.table import Column, as_label, usual_order
 from dtcore.tree import CellFormat, Field
 
-_CODE = re.compile(r".{1,2}|(?:(.)\1)+")
+_SHORT_CODE = re.compile(r".{1,2}|(?:(.)\1)+")
 """One or two characters, or doubled ones as in a genotype."""
 _SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "si", "sí", "ok", "ko"})
+"""Sets of short words in which letter case does not matter, although they look like codes."""
 _SEARCHED_FOR_TOTALS = 10_000
-"""So many of a column's first and last distinct words are searched for a total."""
+"""This many of a column's first and last distinct words are searched for a total."""
 
 
-def category_column(column: RawColumn, among_numbers: frozenset[str], is_bundled: bool) -> Column:
-    """A column of categories. The words `among_numbers` mean missing in the table's numbers.
+def category_column(
+    column: RawColumn, missing_in_numbers: frozenset[str], is_bundled: bool
+) -> Column:
+    """Make a column of categories from text.
 
-    Free text and identifiers are `deferred`: for them, merging and sorting the words takes longer
-    than all the rest of reading a table, and they are seldom used.
+    `missing_in_numbers` are the words, such as NA, that mean missing in the table's number columns.
+    Free text and identifiers are `deferred`: merging and sorting their words takes longer than all
+    the rest of reading a table, and they are seldom used.
     """
     cells = column.evidence.cells
+    # A word that --ordinal lists is a category, even if it is NA.
     levels = {level.strip(' "') for level in (column.asked_order or "").split(",")}
-    missing_words = _missing_words(column, among_numbers) - levels  # a listed level is a category
+    missing_words = _missing_words(column, missing_in_numbers) - levels
     notes = []
     if missing_words:
         word = min(missing_words)
@@ -52,7 +57,7 @@ def category_column(column: RawColumn, among_numbers: frozenset[str], is_bundled
             f"--not-gaps {word} makes it a category."
         )
     if column.asked_kind is None and not is_bundled:  # else it is known to be text
-        notes += [note for note in (why_text(column), _totals_note(column)) if note]
+        notes += [note for note in (why_text_note(column), _totals_note(column)) if note]
 
     cell_format = CellFormat(missing_words=(*column.options.gaps, *sorted(missing_words)))
     field = replace(column.field(cell_format), stored=declared_storage(column))
@@ -66,9 +71,10 @@ def category_column(column: RawColumn, among_numbers: frozenset[str], is_bundled
         has_labels=column.raw.is_frame,
         notes=notes,
     )
-    is_read_plainly = not (column.asked_kind or column.raw.row_counts or column.raw.before_query)
-    if not (is_read_plainly and are_nearly_all_different(cells)):
+    may_defer = not (column.asked_kind or column.raw.row_counts or column.raw.before_query)
+    if not (may_defer and are_nearly_all_different(cells)):
         return finish()
+    # Until it is finished, each known word is a category, in the order in which they came.
     words = tuple(compress(cells.words, is_known.tolist()))
     codes = np.where(is_known, is_known.cumsum(dtype=np.int32) - 1, -1)
     return Column(
@@ -79,20 +85,20 @@ def category_column(column: RawColumn, among_numbers: frozenset[str], is_bundled
     )
 
 
-def _missing_words(column: RawColumn, among_numbers: frozenset[str]) -> frozenset[str]:
+def _missing_words(column: RawColumn, missing_in_numbers: frozenset[str]) -> frozenset[str]:
     """The words, such as NA, that mean a missing value in a column of categories.
 
-    They do so if the number columns use them that way and this column has no blanks, and among
-    numbers that were asked for as categories.
+    They do if a saved tree says so, if the column is numbers that were asked for as categories, or
+    if the number columns use them that way and this column has no blanks.
     """
     cells = column.evidence.cells
     if column.trained:
         return frozenset(column.trained_format.missing_words) - set(column.options.gaps)
     if column.asked_kind and column.evidence.mostly_numbers:
         return frozenset(cells.missing_words) - set(column.options.not_gaps)
-    if not among_numbers:
+    if not missing_in_numbers:
         return frozenset()
-    shared = among_numbers.intersection(cells.words)
+    shared = missing_in_numbers.intersection(cells.words)
     if shared and cells.count(cells.among(ALWAYS_MISSING)):
         return frozenset()
     return shared
@@ -110,10 +116,10 @@ def _finished_column(
     has_labels: bool,
     notes: list[str],
 ) -> Column:
-    """The column with a category for each group of known words. `case` is that option."""
+    """The column with its known words merged into sorted categories. `case` is from `--case`."""
     known_words = list(compress(cells.words, is_known.tolist()))
     keep_case = case == "keep" if case else _case_matters(known_words)
-    naming_words, groups = _grouped(cells, is_known, _keys(known_words, keep_case))
+    naming_words, groups = _group_spellings(cells, is_known, _spelling_keys(known_words, keep_case))
     names = tuple(cells.words[index] for index in naming_words)
     codes = np.full(len(cells.words), -1, np.int32)
     codes[naming_words] = np.arange(len(naming_words))
@@ -148,20 +154,20 @@ def _finished_column(
     )
 
 
-def _grouped(
+def _group_spellings(
     cells: DistinctCells, is_known: Array, keys: list[str]
 ) -> tuple[list[int], dict[int, list[int]]]:
-    """Group the known words by their keys.
+    """Group the known words that have the same key.
 
-    Return the word that names each category, in the categories' order. Return also, by that word,
-    all the words of each category that has several.
+    Return the index of the word that names each category, in the categories' order. Return also,
+    for each category with several words, a map from that index to the indexes of them all.
     """
     indexes = np.flatnonzero(is_known).tolist()
     word_by_key = dict(zip(keys, indexes, strict=True))
     groups: dict[str, list[int]] = {}
     if len(word_by_key) < len(keys):
         for key, index in zip(keys, indexes, strict=True):
-            # `word_by_key` has each key's last word, so any other shows that it has several.
+            # `word_by_key` holds each key's last word, so an earlier word starts a group.
             if key in groups or word_by_key[key] != index:
                 groups.setdefault(key, []).append(index)
     for key, group in groups.items():
@@ -191,8 +197,8 @@ def _aliases(
     return aliases
 
 
-def _keys(words: list[str], keep_case: bool) -> list[str]:
-    """For each word, what it has in common with the other spellings of its category."""
+def _spelling_keys(words: list[str], keep_case: bool) -> list[str]:
+    """A key for each word, which is the same for all the spellings of one category."""
     keys = words
     joined = " ".join(["", *words])  # one look at all the words usually shows them to be tidy
     if "  " in joined or not (joined.isascii() and joined.isprintable()):
@@ -202,7 +208,7 @@ def _keys(words: list[str], keep_case: bool) -> list[str]:
 
 def _case_matters(words: Collection[str]) -> bool:
     """Whether the words are short codes, such as AA, Aa and aa, and not short words."""
-    if not all(_CODE.fullmatch(word.casefold()) for word in words):
+    if not all(_SHORT_CODE.fullmatch(word.casefold()) for word in words):
         return False
     folded = {word.casefold() for word in words}
     return len(folded) < 2 or not any(folded <= short_words for short_words in _SHORT_WORDS)

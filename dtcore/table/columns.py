@@ -13,16 +13,17 @@ from dtcore.options import Options
 from dtcore.read import BUNDLED, Origin, Raw
 from dtcore.table.categories import category_column
 from dtcore.table.kinds import RawColumn, raw_columns
-from dtcore.table.ordinal import in_trained_order, in_typed_order, without_order
+from dtcore.table.ordinal import in_requested_order, in_trained_order, without_order
 from dtcore.table.table import Column, Table
 from dtcore.table.values import Conventions, date_column, native_column, number_column
 from dtcore.tree import Field
 
 
 def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int, Field]) -> Table:
-    """Type the raw columns. Those in `trained`, from a saved tree, are read as they were then.
+    """Give each raw column its kind and its values.
 
-    A column of free text that nothing asks for may be `deferred`.
+    `trained` has a saved tree's fields by column index, and those columns are read as they were in
+    training. A column of free text that nothing asks for may be `deferred`: see `Column`.
     """
     if not len(raw.columns[0]):
         raise DtreeError(f"Cannot read {origin.name}. It has no rows.")
@@ -56,7 +57,7 @@ def typed_table(origin: Origin, raw: Raw, options: Options, trained: Mapping[int
 
 
 def _as_before_query(column: Column, earlier: Field | None) -> Column:
-    """A file's column that came through a query, with how its cells were written in the file."""
+    """A column of a query's result, with the format that it had in the file that was queried."""
     if earlier is None or earlier.kind != column.field.kind:
         return column
     aliases = {name: words for name, words in earlier.aliases.items() if name in column.field.codes}
@@ -75,7 +76,7 @@ def _in_asked_order(column: Column, raw_column: RawColumn) -> Column:
     """The column with the order of `--ordinal` or of a saved tree. `--categorical` removes one."""
     if raw_column.asked_order is not None:
         refuse_others = raw_column.trained is None
-        return in_typed_order(column, raw_column.asked_order, refuse_others)
+        return in_requested_order(column, raw_column.asked_order, refuse_others)
     if raw_column.trained:
         return in_trained_order(column, raw_column.trained)
     if raw_column.asked_kind == "category":

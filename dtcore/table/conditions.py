@@ -25,7 +25,7 @@ from dtcore.read import (
     rejoined_names,
     without_unit,
 )
-from dtcore.table.ordinal import as_option, typed_orders
+from dtcore.table.ordinal import as_ordinal_option, requested_orders
 from dtcore.table.table import Table
 from dtcore.tree import Field, is_missing
 
@@ -49,7 +49,7 @@ _COMPARISONS = {
     Relation.ABOVE: operator.gt,
     Relation.AT_LEAST: operator.ge,
 }
-_OTHER_SIGNS = {
+_OTHER_OPERATORS = {
     "≤": Relation.AT_MOST,
     "≥": Relation.AT_LEAST,
     "=": Relation.IN,
@@ -57,7 +57,7 @@ _OTHER_SIGNS = {
     "!=": Relation.NOT_IN,
     "≠": Relation.NOT_IN,
 }
-_SIGN = re.compile(
+_OPERATOR = re.compile(
     r"<=|>=|!=|==|[<>=≤≥≠]|\s+(?:not\s+in\b|in\b|is\s+(?:not\s+)?missing\s*$)", re.IGNORECASE
 )
 _SECOND_CONDITION = re.compile(r"\s(?:and|or|&&?)\s[^,]+[<>=≤≥≠]", re.IGNORECASE)
@@ -74,11 +74,15 @@ class Condition(NamedTuple):
 
     @classmethod
     def parse(cls, typed: str, fields: Sequence[Field], lenient: bool = False) -> "Condition":
-        """If `lenient`, a category that the column lacks is no error: no row has it."""
+        """Parse a typed condition, such as `age > 30` or `job in a,b`, against a table's fields.
+
+        A category that the column lacks is refused. With `lenient` it is accepted after = or `in`
+        and their negations, and matches no row.
+        """
         column, match = column_and_sign(typed, [field.name for field in fields])
         field = fields[column]
         sign = " ".join(match[0].casefold().split())
-        relation = _OTHER_SIGNS.get(sign) or Relation(sign)
+        relation = _OTHER_OPERATORS.get(sign) or Relation(sign)
         operand = typed[match.end() :].strip()
         if _SECOND_CONDITION.search(operand) and look_up_name(operand, field.categories) is None:
             raise DtreeError(
@@ -118,20 +122,20 @@ class Condition(NamedTuple):
 
 
 def column_and_sign(typed: str, names: Sequence[str]) -> tuple[int, re.Match[str]]:
-    """The column that a typed condition tests, and the sign after its name.
+    """The index of the column that a typed condition tests, and the match of its operator.
 
-    Names and categories may contain signs, so it is the first sign that follows a column's name.
+    Names and categories may contain < or =, so the first operator after a column's name is taken.
     """
-    signs = list(_SIGN.finditer(typed))
+    signs = list(_OPERATOR.finditer(typed))
     if not signs:
         raise DtreeError(f"'{typed}' is not a condition. Write {_FORMS}.")
     after_names = (sign for sign in signs if look_up_name(typed[: sign.start()], names) is not None)
-    sign = next(after_names, signs[0])  # with no such sign, `find_name` refuses the name
+    sign = next(after_names, signs[0])  # failing that, `find_name` refuses the name
     return find_name(typed[: sign.start()], names), sign
 
 
 def _known_codes(pieces: Sequence[str], field: Field) -> tuple[int, ...]:
-    """The codes of those typed categories that a field has. A comma may have cut one in pieces."""
+    """The codes of the typed categories that the field has. `pieces` were cut at every comma."""
     categories = NameIndex(field.categories)
     names = rejoined_names(
         pieces, field.categories, lambda name: categories.look_up(name) is not None
@@ -141,14 +145,14 @@ def _known_codes(pieces: Sequence[str], field: Field) -> tuple[int, ...]:
 
 
 def rows_meeting(conditions: Sequence[str], table: Table) -> Array:
-    """A mask of the rows that meet all of some typed conditions.
+    """A mask of the rows that meet every one of the typed conditions.
 
-    A condition of the table's saved tree may name a category that the table lacks.
+    A condition that comes from a saved tree may name a category that the table lacks.
     """
     mask = np.ones(table.rows, bool)
     for typed in conditions:
         index, _ = column_and_sign(typed, table.names)
-        tested = table.columns[index].finished
+        tested = table.columns[index].finished  # a deferred column lacks its final categories
         fields = [column.field for column in table.columns]
         fields[index] = tested.field
         condition = Condition.parse(typed, fields, lenient=typed in table.saved_conditions)
@@ -160,30 +164,32 @@ def rows_meeting(conditions: Sequence[str], table: Table) -> Array:
 
 
 def parse_cell(typed: str, field: Field) -> float:
-    """A row's number or date, or NaN where `predict` would take the cell for a missing value."""
+    """Parse a row's number or date. It is NaN where `predict` would take the cell as missing."""
     cell_format = field.cell_format
     if means_missing(without_unit(typed, cell_format.unit)):
         return np.nan
     try:
         value = parse_value(typed, field)
     except DtreeError:
-        if cell_format.lenient or typed in cell_format.missing_words:
+        had_stray_words = cell_format.lenient
+        if had_stray_words or typed in cell_format.missing_words:
             return np.nan
         raise
     return np.nan if value in field.missing_sentinels else value
 
 
 def parse_value(typed: str, field: Field) -> float:
-    """A number or date to compare a column with. What `Field.show` writes always parses."""
+    """Parse a number or date to compare a column with. What `Field.show` writes always parses."""
     cell = DistinctCells.of_words([typed]).without_unit(field.cell_format.unit)
-    literal = field.with_format(missing_words=(), no_shorthand=False)
+    # Here even a word of --gaps, or shorthand such as 5K, is taken for its value.
+    field = field.with_format(missing_words=(), no_shorthand=False)
     if field.kind == "date":
-        return _typed_date(cell, literal)
-    return _typed_number(cell, literal)
+        return _parse_date(cell, field)
+    return _parse_number(cell, field)
 
 
-def _typed_number(cell: DistinctCells, field: Field) -> float:
-    """A plain 1.5 always has a decimal point. Any other number tries the column's mark first."""
+def _parse_number(cell: DistinctCells, field: Field) -> float:
+    """Parse a number. A plain 1.5 has a decimal point, and others try the column's mark first."""
     typed = cell.words[0]
     if PLAIN_NUMBER.fullmatch(typed):
         marks = ["point"]
@@ -196,8 +202,8 @@ def _typed_number(cell: DistinctCells, field: Field) -> float:
     raise DtreeError(f"{field.name} needs a number, not '{typed}'.")
 
 
-def _typed_date(cell: DistinctCells, field: Field) -> float:
-    """If the column's order is open, a date is accepted only where it can mean just one day."""
+def _parse_date(cell: DistinctCells, field: Field) -> float:
+    """Parse a date. If the column's order of day and month is unknown, 01/02/2024 is refused."""
     order = field.cell_format.date_order
     orders = [order] if order else ["dmy", "mdy"]
     values = {float(field.with_format(date_order=order).read(cell)[0]) for order in orders}
@@ -209,20 +215,23 @@ def _typed_date(cell: DistinctCells, field: Field) -> float:
     raise DtreeError(f"{field.name} needs a date such as 2024-01-31, not '{cell.words[0]}'.")
 
 
-# Keeping conditions, and the other options that name columns, true when the columns change
+# Updating conditions, and the other options that name columns, when the columns are renamed
 
-_NAME_ONE_COLUMN = ("target", "weight", "frequency")
-_NAME_SEVERAL_COLUMNS = ("features", "ignore", "categorical", "numeric", "dates")
+_NAMING_ONE_COLUMN = ("target", "weight", "frequency")
+_NAMING_COLUMNS = ("features", "ignore", "categorical", "numeric", "dates")
 
 
 def without_columns(options: Options) -> Options:
-    """The options less all that name a column."""
-    naming = (*_NAME_ONE_COLUMN, *_NAME_SEVERAL_COLUMNS, "ordinal", "where", "holdout_where")
+    """The options with every option that names a column cleared, such as target and filters."""
+    naming = (*_NAMING_ONE_COLUMN, *_NAMING_COLUMNS, "ordinal", "where", "holdout_where")
     return options.changed(dict.fromkeys(naming))
 
 
 def with_renamed_columns(options: Options, old: Sequence[str]) -> Options:
-    """The options with their `names` in place of the old ones, wherever those are used."""
+    """The options with each `old` column name replaced by its new name in `options.names`.
+
+    If there are no new names, the target, the filters and all else that names a column are cleared.
+    """
     new = checked_names(options.names)
     if not new:
         return without_columns(options)
@@ -237,12 +246,12 @@ def with_renamed_columns(options: Options, old: Sequence[str]) -> Options:
         return f"{new[column]} {condition[sign.start() :].lstrip()}"
 
     changes: dict[str, Any] = {}
-    for option in _NAME_ONE_COLUMN:
+    for option in _NAMING_ONE_COLUMN:
         if name := getattr(options, option):
             changes[option] = new[find_name(name, old)]
-    for option in _NAME_SEVERAL_COLUMNS:
+    for option in _NAMING_COLUMNS:
         changes[option] = [new[index] for index in find_names(getattr(options, option), old)]
-    changes["ordinal"] = as_option(typed_orders(options, old), new)
+    changes["ordinal"] = as_ordinal_option(requested_orders(options, old), new)
     changes["where"] = [with_new_name(condition) for condition in options.where]
     if options.holdout_where:
         changes["holdout_where"] = with_new_name(options.holdout_where)

@@ -1,8 +1,8 @@
 """Finding identifiers: columns that name the rows and do not describe them.
 
 A tree that may split on one fits its training rows perfectly and learns nothing. A column is judged
-by its values, and its name lowers the bar: text is an identifier if most of its categories occur
-once, and whole numbers are one if their name says so and they hardly repeat.
+by its values, and a name such as `id` lowers the bar. Text is an identifier if most of its
+categories occur once. Whole numbers are an identifier if their name says so and they hardly repeat.
 """
 
 import math
@@ -19,11 +19,11 @@ NEARLY_ALL = 0.9
 NUMBERS_THE_ROWS = "an identifier: it numbers the rows"
 
 _MANY_CATEGORIES = 24
-"""With fewer than these, only its name or one category for each row makes an identifier."""
+"""With fewer categories, text is an identifier only by its name or if every row differs."""
 _SURELY_MANY = 10_000
 _COMMON = 10
-"""The rows that make a category common."""
-_FEWEST_COUNTED = 10
+"""A category is common if it has at least this many rows."""
+_FEWEST_ROWS_TO_COUNT = 10
 """Fewer rows than these may run 1, 2, 3 by chance."""
 _COUNTS_START_AT = {0, 1} | {10**power + step for power in range(2, 10) for step in (0, 1)}
 
@@ -32,12 +32,16 @@ _WHOLE_NAMES = {"", "#", "row", "order", "serial", "obs", "pid", "rid", "uid", "
 _WHOLE_NAMES |= {"rownames", "row.names", "row_names"}
 _ENDINGS = ("编号", "序号", "番号", "学号", "unnamed: 0")
 _SURE_NAME = re.compile(r"^id(?:\b|code|n[our])|(?:id|key|row ?names|号)$")
-"""The names that are never those of measurements, as Index, No and Number may be."""
+"""Names that only identifiers have. Index, No and Number may also name measurements."""
 _JOINED_ID = re.compile(r"id(?:code|no|nr|num|number|entifier)|\w*[^aou]id")
-"""Such as idcode and custid. After those vowels it is a word: paid, fluid, thyroid."""
+"""Such as idcode and custid. After a, o or u, the id is part of a word: paid, thyroid, fluid."""
 _WORDS_IN_ID = {"acid", "bid", "covid", "grid", "humid", "hybrid", "invalid", "kid", "lipid", "mid"}
 _WORDS_IN_ID |= {"rapid", "rigid", "solid", "valid"}
 _TIME_UNITS = {"second", "minute", "hour", "hr", "week", "month", "quarter", "year", "age", "time"}
+"""A column with such a name measures time, even if it runs 0, 1, 2.
+
+`day` is left out, since textbooks number their rows by it.
+"""
 _TIME_UNITS |= {"stunde", "monat", "heure", "mois", "hora", "mes", "小时", "月", "月份", "年龄"}
 """A column of these that counts 0, 1, 2… measures something. Textbooks number rows by `day`."""
 _WORD = re.compile(r"[^\W_]+")
@@ -47,11 +51,11 @@ _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 def why_identifier(column: Column, rows: Array, free_categories: float = math.inf) -> str | None:
     """Why the column is an identifier, judging by the given rows, or None if it is not one.
 
-    Text whose categories mostly occur once fits any target. With more than `free_categories` it
-    is charged for that, and so it is kept if it also has common categories to learn from.
+    Text whose categories mostly occur once fits any target. But with more than `free_categories`
+    its drop is charged for chance, so it is kept if it also has common categories to learn from.
     """
     if column.is_category:
-        return _text_identifier(column, rows, free_categories)
+        return _why_text_identifier(column, rows, free_categories)
     if column.field.kind == "date" or not _has_identifier_name(column.name):
         return None
     values = _known_values(column, rows)
@@ -63,7 +67,7 @@ def why_identifier(column: Column, rows: Array, free_categories: float = math.in
     return None
 
 
-def _text_identifier(column: Column, rows: Array, free_categories: float) -> str | None:
+def _why_text_identifier(column: Column, rows: Array, free_categories: float) -> str | None:
     has_name = _has_identifier_name(column.name)
     if not has_name and len(column.field.categories) < min(_MANY_CATEGORIES, len(rows)):
         return None
@@ -76,7 +80,7 @@ def _text_identifier(column: Column, rows: Array, free_categories: float) -> str
 
     is_scattered = categories >= _MANY_CATEGORIES and singles > categories / 2
     is_charged = categories > free_categories and not column.field.ordered
-    fits_anything = is_scattered and not (is_charged and _has_common(counts))
+    fits_anything = is_scattered and not (is_charged and _has_common_categories(counts))
     names_rows = (
         has_name and categories > 2 and _hardly_repeats(column.name, categories, len(codes))
     )
@@ -90,13 +94,13 @@ def are_nearly_all_different(cells: DistinctCells) -> bool:
     distinct = len(cells.words)
     if distinct <= _SURELY_MANY or (cells.counts == 1).sum() <= NEARLY_ALL * distinct:
         return False
-    return not _has_common(cells.counts[~cells.among(ALWAYS_MISSING)])
+    return not _has_common_categories(cells.counts[~cells.among(ALWAYS_MISSING)])
 
 
 def counts_rows(column: Column, rows: Array | slice) -> bool:
-    """Whether a column counts from 0, 1, 101, 1001… and skips hardly a number, in any row order."""
+    """Whether a column numbers the rows: from 0, 1, 101 or so, with few gaps and no repeats."""
     values = column.values[rows]
-    if column.field.kind != "number" or len(values) < _FEWEST_COUNTED:
+    if column.field.kind != "number" or len(values) < _FEWEST_ROWS_TO_COUNT:
         return False
     for word in _words_of(column.name):
         if word in _TIME_UNITS or word.removesuffix("s") in _TIME_UNITS:
@@ -117,13 +121,13 @@ def _known_values(column: Column, rows: Array) -> Array:
 
 
 def _hardly_repeats(name: str, distinct: int, rows: int) -> bool:
-    """Whether nearly all rows differ, or all of them if the name may be that of a measurement."""
+    """Whether all rows differ. Under a name that only identifiers have, nearly all will do."""
     is_sure = _SURE_NAME.search(" ".join(_words_of(name)))
     return distinct >= (NEARLY_ALL * rows if is_sure else rows)
 
 
-def _has_common(counts: Array) -> bool:
-    """Whether more than a few of the rows are in categories that are not rare."""
+def _has_common_categories(counts: Array) -> bool:
+    """Whether over a tenth of the rows are in common categories, given each one's rows."""
     return bool(counts[counts < _COMMON].sum() < NEARLY_ALL * counts.sum())
 
 

@@ -1,9 +1,13 @@
 """How a column gets its kind: number, date or category.
 
 `_kind_by_rules` has the rules in their order. Those for text ask the column's `Evidence`, which
-judges its distinct cells, called words. A stray is a word that is neither a value of the kind in
-question nor a missing one, such as `unknown` among numbers. Levels are a few categories that look
-like values, such as 1, 2 and 3+.
+judges its distinct cells, called words. The last word is an extra blank that stands for missing
+cells, so `[:-1]` leaves those out.
+
+- A *stray* is a word that is neither a value nor missing, such as `unknown` among numbers.
+- *Levels* are a few categories that look like values, such as 1, 2 and 3+.
+- A word's *shape* has 1 for each digit, except a 0 that starts a run: 45007 has the shape 11111.
+  Patterns are matched against the few shapes, and not against every word.
 """
 
 import re
@@ -38,20 +42,26 @@ from dtcore.read import (
     is_shorthand,
     unit_key,
 )
-from dtcore.table.ordinal import typed_orders
+from dtcore.table.ordinal import requested_orders
 from dtcore.tree import CellFormat, Field, Kind
 
 _FEW_VALUES = 10
-"""Up to so many distinct values may well be levels, and not measurements."""
+"""Up to this many distinct values may well be levels, and not measurements."""
 _SELDOM_REPEATED = 0.7
-"""With more distinct values for each row than this, even a few values are measurements."""
+"""Even a few values are measurements if the ratio of distinct values to rows exceeds this."""
 _PROBE_SIZE = 200
 """Enough words to see that a column is not numbers or dates, without parsing all of it."""
 _MOST_UNITS = 8
-"""With more words than these after its numbers, a column holds text such as addresses."""
+"""With more different units than this after its numbers, a column is text such as addresses."""
 
-_KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "m": "number", "M": "date"}
-"""By numpy's letter for a type: integers, floats, durations and timestamps."""
+_KIND_BY_DTYPE: dict[str, Kind] = {
+    "i": "number",
+    "u": "number",
+    "f": "number",
+    "m": "number",
+    "M": "date",
+}
+"""The keys are numpy's letters for integers, floats, durations and timestamps."""
 _FRACTION = re.compile(r"\d[.,]\d")
 _VERSION = re.compile(r"(?i)version$|(?:\b|_)(?:ver|release|build|firmware)$")
 """The name of a column in which 1.2.10 is no date."""
@@ -59,7 +69,7 @@ _DURATION = re.compile(r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp
 _CODE_WITH_LETTER = re.compile("[0-9]+[AC-JLN-Z]")
 """Digits and a capital that is not shorthand, as in 34F."""
 _SERIAL = re.compile(r"1{5}(?:[.,]1+)?")
-"""The shape of a spreadsheet's count of days since 1900, from the year 1927 on."""
+"""The shape of a spreadsheet's count of days since 1900, which has five digits from 1927 on."""
 
 
 # The rules.
@@ -86,9 +96,9 @@ def _kind_by_rules(column: "RawColumn") -> Kind:
         return "category" if evidence.has_codes_or_currencies else "number"
 
     # 5. The cells are mostly times of day, or dates that are no version numbers.
-    if evidence.mostly(evidence.time_readings):
+    if evidence.are_mostly(evidence.time_readings):
         return "date"
-    if evidence.mostly(evidence.date_readings):
+    if evidence.are_mostly(evidence.date_readings):
         are_versions = _VERSION.search(column.name) and is_dotted(evidence.cells.shapes)
         return "category" if are_versions else "date"
 
@@ -97,7 +107,7 @@ def _kind_by_rules(column: "RawColumn") -> Kind:
 
 
 def _is_declared_text(column: "RawColumn", cells: DistinctCells) -> bool:
-    """Whether the file declares the column to be text, or it was read so before a query."""
+    """Whether the file declares the column to be text, or it was categories before a query."""
     earlier = column.before_query
     if earlier and earlier.categories:
         return any(earlier.code_of(word) >= 0 for word in cells.words[:-1])
@@ -105,9 +115,9 @@ def _is_declared_text(column: "RawColumn", cells: DistinctCells) -> bool:
 
 
 def _without_unit(column: "RawColumn", evidence: "Evidence") -> "Evidence":
-    """The amounts alone, if the cells are measurements in one unit, and else the cells as they are.
+    """The evidence with the unit taken off, if the cells are measurements in one unit, as 12 kg.
 
-    A few levels such as `36 months` and `60 months` are no measurements, and so stay text.
+    A few levels such as `36 months` and `60 months` are not measurements, and so stay text.
     """
     if column.trained:
         return evidence.without_unit(column.trained_format.unit)
@@ -141,9 +151,9 @@ class RawColumn:
     asked_kind: Kind | None
     """The kind that an option or a saved tree asks for."""
     asked_order: str | None
-    """The levels that `--ordinal` gives it, as they were typed."""
+    """The levels that `--ordinal` gives the column, as the user typed them."""
     trained: Field | None
-    """What it was in the saved tree that the table is read for."""
+    """The column's field in the saved tree, if the table is being read for one."""
 
     @property
     def name(self) -> str:
@@ -161,7 +171,8 @@ class RawColumn:
     def native_kind(self) -> Kind | None:
         """The kind of the cells' own type, if they have one and no other kind is asked for."""
         dtype = self.cells.dtype
-        kind = "category" if isinstance(dtype, pd.CategoricalDtype) else _KINDS.get(dtype.kind)
+        is_categorical = isinstance(dtype, pd.CategoricalDtype)
+        kind = "category" if is_categorical else _KIND_BY_DTYPE.get(dtype.kind)
         return kind if self.asked_kind in (None, kind) else None
 
     @lazy
@@ -172,17 +183,17 @@ class RawColumn:
 
     @property
     def trained_format(self) -> CellFormat:
-        """The saved tree's format for it, or one that says nothing."""
+        """The column's format in the saved tree, or else an empty format."""
         return self.trained.cell_format if self.trained else CellFormat()
 
     @property
     def before_query(self) -> Field | None:
-        """What it was in its file, if the table is the result of a query on a file."""
+        """The column's field in its file, if the table is the result of a query on a file."""
         return self.raw.before_query.get(self.name)
 
     @property
     def gaps(self) -> tuple[str, ...]:
-        """The words of `--gaps`, trimmed as cells are."""
+        """The words that `--gaps` lists as missing values, trimmed as cells are."""
         return tuple(word.strip() for word in self.options.gaps)
 
     @property
@@ -198,15 +209,15 @@ class RawColumn:
 
 
 def raw_columns(raw: Raw, options: Options, trained: Mapping[int, Field]) -> list[RawColumn]:
-    """The columns with what is asked of each. An option overrules a saved tree."""
+    """Each column with the kind and order that are asked for it. Options overrule a saved tree."""
     asked: dict[int, Kind] = {index: field.kind for index, field in trained.items()}
     asked |= dict.fromkeys(find_names(options.numeric, raw.names), "number")
     asked |= dict.fromkeys(find_names(options.dates, raw.names), "date")
     categorical = find_names(options.categorical, raw.names)
-    orders = typed_orders(options, raw.names)
+    orders = requested_orders(options, raw.names)
     asked |= dict.fromkeys([*categorical, *orders], "category")
 
-    # Where the reader made numbers of categories, go back to the text: 1.1 and 1.10 may be two.
+    # Categories that the reader made numbers of need their text, since 1.1 and 1.10 may differ.
     as_text = set(categorical)
     as_text |= {index for index, levels in orders.items() if _FRACTION.search(levels)}
     as_text |= {index for index, field in trained.items() if field.needs_text} - orders.keys()
@@ -232,7 +243,7 @@ def raw_columns(raw: Raw, options: Options, trained: Mapping[int, Field]) -> lis
 class Evidence:
     """What a column's words look like. Each finding is worked out when a rule first asks for it.
 
-    A few words are probed first, so that plain text is never parsed as a whole.
+    A small sample of the words, the probe, is tested first, so that plain text is never all parsed.
     """
 
     cells: DistinctCells
@@ -244,10 +255,10 @@ class Evidence:
 
     @lazy
     def mostly_numbers(self) -> bool:
-        return self.mostly(self.number_readings)
+        return self.are_mostly(self.number_readings)
 
-    def mostly(self, readings: Readings | None) -> bool:
-        """Whether the cells are values with a few stray words, and not levels such as 1, 2, 3+.
+    def are_mostly(self, readings: Readings | None) -> bool:
+        """Whether the cells are mostly values under these readings, and not levels such as 3+.
 
         The more distinct values there are, the more strays are put down to slips in the data.
         """
@@ -261,15 +272,15 @@ class Evidence:
         stray_rows = self.cells.count(is_stray)
         if distinct > _FEW_VALUES:
             has_few_stray_words = int(is_stray.sum()) <= 3 and stray_rows < value_rows
-            return stray_rows <= value_rows / 9 or has_few_stray_words
+            return stray_rows <= value_rows / 9 or has_few_stray_words  # a tenth of all rows
         if value_rows == 0:
             return False
 
-        # Among levels, a bound such as 3+ is one more level, and so speaks for categories too.
+        # With few distinct values, a bound such as 3+ suggests levels, just as a stray does.
         other_rows = self.cells.count(is_stray | self.bounds)
         if distinct <= 2:
             return other_rows == 0
-        # Measurements seldom repeat, or have fractions. Levels such as 1, 2 and more do neither.
+        # Measurements seldom repeat, or have fractions. Levels do neither.
         has_fraction = (values[is_value & np.isfinite(values)] % 1).any()
         if distinct > _SELDOM_REPEATED * value_rows or has_fraction:
             allowed_in_short_column = min(value_rows / 2, 3)
@@ -297,27 +308,27 @@ class Evidence:
     @lazy
     def time_readings(self) -> Readings | None:
         """The words as times of day, or None if few are, or if some can only be durations."""
-        if not self.many_durations:
+        if not self.has_many_durations:
             return None
         shapes = self.cells.shapes
         clocks = [clock for shape in shapes.distinct if (clock := TIME_OF_DAY.fullmatch(shape))]
-        # Beside 1:02:03, the cell 3:45 is minutes and seconds.
+        # Beside 1:02:03, the cell 3:45 is minutes and seconds, and so the column holds durations.
         mixes_lengths = {":" in clock["minutes_seconds"] for clock in clocks} == {True, False}
         if mixes_lengths and any(len(clock["hour"]) == 1 for clock in clocks):
             return None
         values = self.cells.as_times
-        if np.isnan(values[shapes.where(_DURATION.fullmatch)]).any():
+        if np.isnan(values[shapes.where(_DURATION.fullmatch)]).any():  # such as 36:10
             return None
         return Readings(self.cells, {"clock": values})
 
     @property
-    def many_durations(self) -> bool:
-        """Whether many words are written as durations or times of day are."""
+    def has_many_durations(self) -> bool:
+        """Whether many words look like 1:30, which may be a duration or a time of day."""
         return self._many_pass(_DURATION.fullmatch)
 
     @lazy
     def units(self) -> list[str]:
-        """The units, such as kg, with the commonest first, if most numbers are followed by one."""
+        """The units, such as kg, the commonest first. It is empty unless most numbers have one."""
         if not self._many_pass(WITH_UNIT.fullmatch):
             return []
         shapes = self.cells.shapes
@@ -373,7 +384,7 @@ class Evidence:
 
     @property
     def has_codes_or_currencies(self) -> bool:
-        """Whether numbers are not amounts on one scale: codes, or sums in several currencies."""
+        """Whether the numbers are on no one scale: codes such as 007, or several currencies."""
         return bool(self.leading_zeros.any()) or len(self.currencies) > 1
 
     @lazy
@@ -395,8 +406,8 @@ class Evidence:
 # Notes on a kind that may surprise the user.
 
 
-def why_text(column: RawColumn) -> str | None:
-    """Why a column that resembles numbers or dates is read as text."""
+def why_text_note(column: RawColumn) -> str | None:
+    """For a column of text that resembles numbers or dates, a note on why it is text."""
     name = column.name
     evidence = column.evidence
     if len(evidence.cells.originals) > _FEW_VALUES:
@@ -408,7 +419,7 @@ def why_text(column: RawColumn) -> str | None:
                 f"{name} is read as text, since its numbers are in {text.listed(units, 3)}. "
                 "Convert them to one unit to split it by threshold."
             )
-        if evidence.many_durations:
+        if evidence.has_many_durations:
             return (
                 f"{name} holds durations, which are read as text. "
                 "Write them as hours or seconds to split them by threshold."
@@ -427,7 +438,7 @@ def why_text(column: RawColumn) -> str | None:
 
 
 def _strays_note(column: RawColumn, readings: Readings) -> str | None:
-    """A note on the words that keep a column from being numbers, if those seem to be meant."""
+    """A note on the strays that make a column text, if it seems meant to be numbers."""
     cells = column.evidence.cells
     values = np.where(column.evidence.bounds, np.nan, readings.likeliest_values)
     is_value = ~np.isnan(values)

@@ -1,4 +1,4 @@
-"""Matching the labels of new rows to a tree's classes, and what to say of those that match none."""
+"""Matching the labels of new rows, which are their target's cells, to a tree's classes."""
 
 import re
 import shlex
@@ -13,16 +13,16 @@ from dtcore import text
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.read import as_it_looks, as_text
-from dtcore.table.new_rows import NewColumn, other_labels
+from dtcore.table.new_rows import NewColumn, unknown_labels_sentence
 from dtcore.tree import Classification, Field, class_named
 
 Meanings = Mapping[Any, Any] | Sequence[str]
-"""The classes that some labels mean: a dict, or each typed as LABEL=CLASS."""
+"""The class that each of some labels means: a dict, or texts in the form LABEL=CLASS."""
 
 _MOST_NAMED = 4
-"""So many unknown labels are named in a message."""
+"""A message names at most this many unknown labels."""
 _MOST_COMPARED = 100
-"""So many unknown labels are compared with the classes, to find one that they may stand for."""
+"""At most this many unknown labels are checked for a class that they resemble."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +35,18 @@ class NewLabels:
     is_unknown: Array
     """For each row, whether it has a label that is no class."""
     unknown: dict[str, float]
-    """Those labels, each with its number of rows, the commonest first."""
+    """The labels that are no class, each with its number of rows, the commonest first."""
     frequency: Array | None
+    """How many rows each cell stands for, or None if each is one row."""
 
     @classmethod
     def read(
         cls, column: NewColumn, target: Classification, meanings: Meanings, frequency: Array | None
     ) -> "NewLabels":
-        """Labels match classes as cells match categories. `meanings` gives the class of others."""
+        """Match each label to a class by its spelling, or as `meanings` says."""
         cells = column.cells
         class_of_word = _classes_of_words(column, target)
-        for label, name in _pairs(meanings, target):
+        for label, name in _label_class_pairs(meanings, target):
             class_of_word[cells.among([label.strip()])] = class_named(name, target)
         is_unknown_word = (class_of_word < 0) & ~column.missing_words
         return cls(
@@ -57,15 +58,20 @@ class NewLabels:
         )
 
     def resembled(self, label: str) -> str | None:
-        """The one class that differs from a label only in case, spaces and signs at its end."""
-        alike = [name for name in self.target.names if _bare(name) == _bare(label)]
+        """The class that differs from a label only in case, spaces or punctuation, if just one."""
+        alike = [
+            name
+            for name in self.target.names
+            if _without_punctuation(name) == _without_punctuation(label)
+        ]
         return alike[0] if len(alike) == 1 else None
 
     @property
     def spoil_the_scores(self) -> bool:
-        """Whether scores without the unknown labels would mislead.
+        """Whether scores that leave out the rows with unknown labels would mislead.
 
-        They would if those are most of the labels, or may stand for a class that no row has.
+        They would if those are at least half of the labelled rows, or if an unknown label may stand
+        for a class that no row has.
         """
         if not self.unknown:
             return False
@@ -74,7 +80,7 @@ class NewLabels:
         if sum(self.unknown.values()) >= rows_by_class.sum():
             return True
         absent = {names[index] for index in np.flatnonzero(rows_by_class == 0).tolist()}
-        if absent and np.count_nonzero(rows_by_class) == 1:
+        if absent and np.count_nonzero(rows_by_class) == 1:  # the unknown may be the other class
             return True
         commonest = islice(self.unknown, _MOST_COMPARED)
         return any(self.resembled(label) in absent for label in commonest)
@@ -83,11 +89,11 @@ class NewLabels:
     def mismatch(self) -> str:
         """A sentence that sets the unknown labels beside the tree's classes."""
         others = islice(self.unknown, _MOST_NAMED, None)
-        return other_labels(self.target, [*self._named_labels, *others])
+        return unknown_labels_sentence(self.target, [*self._named_labels, *others])
 
     @property
     def way_out(self) -> str:
-        """A sentence that says what to give the command."""
+        """A sentence with the `--label` flags that would give the unknown labels their classes."""
         pairs = [f"{label}={self.resembled(label) or 'CLASS'}" for label in self._named_labels]
         flags = " ".join(f"--label {shlex.quote(pair)}" for pair in pairs)
         return f"Correct the labels, or say which class each means: {flags}"
@@ -108,7 +114,8 @@ def _classes_of_words(column: NewColumn, target: Classification) -> Array:
         numbers = cells.as_numbers(field.cell_format.decimal or "point")
         for index in np.flatnonzero(np.isfinite(numbers)).tolist():
             spellings[index] = text.exact(numbers[index])
-    if column.raw.is_frame:  # pandas reads a class such as None as missing, which is the last word
+    # pandas reads a class such as None as a missing value, for which the last word stands.
+    if column.raw.is_frame:
         spellings[-1] = field.cell_format.missing_category or ""
 
     by_name = {name: index for index, name in enumerate(target.names)}
@@ -123,18 +130,18 @@ def _classes_of_words(column: NewColumn, target: Classification) -> Array:
     return classes
 
 
-def _pairs(meanings: Meanings, target: Classification) -> list[tuple[str, str]]:
+def _label_class_pairs(meanings: Meanings, target: Classification) -> list[tuple[str, str]]:
     """Each label with the name of the class that it means."""
     if isinstance(meanings, Mapping):
         return [(as_text(label), as_text(name)) for label, name in meanings.items()]
     typed_pairs = meanings if isinstance(meanings, (list, tuple)) else [meanings]
-    return [_typed_pair(str(typed), target) for typed in typed_pairs]
+    return [_parse_pair(str(typed), target) for typed in typed_pairs]
 
 
-def _typed_pair(typed: str, target: Classification) -> tuple[str, str]:
+def _parse_pair(typed: str, target: Classification) -> tuple[str, str]:
     """The label and the class in LABEL=CLASS.
 
-    Either may hold an = too, so the text is cut at the first one that a class follows.
+    Either may hold an = too, so the text is cut at the first = that is followed by a class's name.
     """
     pairs = [(typed[: sign.start()], typed[sign.end() :]) for sign in re.finditer("=", typed)]
     if not pairs:
@@ -145,5 +152,5 @@ def _typed_pair(typed: str, target: Classification) -> tuple[str, str]:
     return pairs[-1]
 
 
-def _bare(label: str) -> str:
+def _without_punctuation(label: str) -> str:
     return re.sub(r"[\s_\"']+|[.,;:!*]+$", "", label).casefold()

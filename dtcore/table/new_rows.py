@@ -31,7 +31,7 @@ from dtcore.read import (
 from dtcore.table.values import (
     ambiguity_note,
     ambiguous_number,
-    is_doubtful,
+    deserves_note,
     likely_decimal,
     order_problem,
     settled_order,
@@ -44,14 +44,14 @@ class NewRows:
     """Rows to predict, with their columns typed and coded as in training."""
 
     values: list[Array]
-    """An array for each of the schema's fields. Those that were not asked for are empty."""
+    """An array for each of the schema's fields. It is empty if the field was not needed."""
     rows: int
     cautions: tuple[str, ...] = ()
-    """Notes on what was decided in reading them."""
+    """Notes on what had to be decided in reading the rows, such as a decimal mark."""
     findings: tuple[str, ...] = ()
-    """Notes on their missing values, unseen categories and unknown classes."""
+    """Notes on the rows' missing values, unseen categories and unknown classes."""
     positions: Mapping[int, int] = dataclasses.field(default_factory=dict)
-    """Where each field that was asked for is among the raw columns."""
+    """For each needed field, by its index, its position among the raw columns."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -60,7 +60,7 @@ class NewRows:
 
 def read_new_rows(raw: Raw, schema: Schema, needed: Collection[int], options: Options) -> NewRows:
     """Find the needed columns by name, and read them."""
-    positions = _positions(raw, schema, needed, options)
+    positions = _needed_positions(raw, schema, needed, options)
     values = [np.empty(0)] * len(schema.fields)
     cautions: list[str] = []
     findings: list[str] = []
@@ -88,9 +88,10 @@ def read_new_rows(raw: Raw, schema: Schema, needed: Collection[int], options: Op
 def values_of_row(
     raw: Raw, schema: Schema, rows: NewRows, needed: Collection[int], row: int
 ) -> tuple[dict[int, float], dict[int, str]]:
-    """One row's values by column, and the cells that their values do not speak for.
+    """One row's values by column, and the text of each cell that its value would misrepresent.
 
-    Those are unseen categories, which count as missing, and blanks that are read as a category.
+    Such a cell is an unseen category, which counts as missing, or a blank that is read as a
+    category.
     """
     values = {index: rows.values[index].item(row) for index in needed}
     written = {}
@@ -100,11 +101,7 @@ def values_of_row(
         if field.kind != "category" or position is None:
             continue
         word = DistinctCells.of(raw.columns[position].iloc[[row]]).words[0].strip()
-        missing = {
-            *ALWAYS_MISSING,
-            *PANDAS_MISSING,
-            *field.cell_format.missing_words,
-        }
+        missing = {*ALWAYS_MISSING, *PANDAS_MISSING, *field.cell_format.missing_words}
         is_unseen = value < 0 and word not in missing
         is_blank_category = value >= 0 and not word
         if is_unseen or is_blank_category:
@@ -120,16 +117,16 @@ def position_of(field: Field, raw: Raw) -> int | None:
     return raw.position(field.name, field.source_name)
 
 
-def lacks_positions(raw: Raw, schema: Schema) -> bool:
-    """Whether columns are known by their positions alone, and there are fewer than in training."""
+def is_short_and_nameless(raw: Raw, schema: Schema) -> bool:
+    """Whether the rows have fewer columns than in training, and no header to match them by."""
     by_position = schema.origin.layout.get("header") == "none" and not any(raw.header)
     return by_position and len(raw.names) < len(schema.fields)
 
 
 def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw:
-    """The table with its text back where the reader made numbers and training read otherwise.
+    """The table with text again in the parsed columns that training read in another way.
 
-    The cell 1.10 may be a category, for one, and 1.234 may be a thousand and more.
+    For example, the reader's number 1.10 may be a category, and its 1.234 may mean 1234.
     """
     parsed = raw.parsed
     if not parsed:
@@ -143,7 +140,7 @@ def with_needed_text(raw: Raw, fields: Sequence[Field], options: Options) -> Raw
     return raw.with_text(position for position in positions if position is not None)
 
 
-def _positions(
+def _needed_positions(
     raw: Raw, schema: Schema, needed: Collection[int], options: Options
 ) -> dict[int, int]:
     """The position of each needed column. Rows that lack one are refused."""
@@ -164,8 +161,8 @@ def _positions(
             message += " If the tree's query derives it, give its --query again."
         raise DtreeError(message)
 
-    # If the column that is left out is the target, all those after it have moved.
-    if lacks_positions(raw, schema) and schema.target_column < max(needed, default=0):
+    # Probably the target was left out, and then the columns after it are in the wrong places.
+    if is_short_and_nameless(raw, schema) and schema.target_column < max(needed, default=0):
         raise DtreeError(
             f"The data has no header, and {len(raw.names):,} columns where training had "
             f"{len(schema.fields):,}. Give it the same columns, with the target blank, or name "
@@ -187,10 +184,10 @@ def _unknown_class_notes(raw: Raw, schema: Schema) -> list[str]:
     unknown = sorted(label for label in labels if classes.code_of(label) < 0)
     if not unknown:
         return []
-    return [f"{other_labels(target, unknown)} No prediction can match those rows."]
+    return [f"{unknown_labels_sentence(target, unknown)} No prediction can match those rows."]
 
 
-def other_labels(target: Classification, unknown: Collection[str]) -> str:
+def unknown_labels_sentence(target: Classification, unknown: Collection[str]) -> str:
     """A sentence that sets the unknown labels of new rows beside the tree's classes."""
     labels = text.listed([f"'{label}'" for label in unknown], 4)
     classes = text.listed([f"'{name}'" for name in target.names], 4)
@@ -210,15 +207,15 @@ class NewColumn:
     trained: Field
     raw: Raw
     position: int
-    """Where it is among the raw columns."""
+    """The column's position among the raw columns."""
     options: Options
     trained_layout: Mapping[str, str]
     notes: list[str]
-    """The caller's list, to which reading adds what it had to decide."""
+    """The caller's list, to which reading adds a note on each thing that it had to decide."""
 
     @lazy
     def field(self) -> Field:
-        """The field of training, with what the options that are given now overrule."""
+        """The field from training, with its format overruled by the options for these rows."""
         options = self.options
         if not (options.decimal or options.date_order or options.first_year or options.gaps):
             return self.trained
@@ -238,7 +235,7 @@ class NewColumn:
 
     @property
     def is_native(self) -> bool:
-        """Whether the cells are numbers or dates already, as the field is."""
+        """Whether the cells already have the field's type, number or date, and need no parsing."""
         dtype = self.raw.columns[self.position].dtype
         if self.field.kind == "date":
             return dtype.kind == "M" and not self.field.cell_format.clock
@@ -282,7 +279,7 @@ class NewColumn:
 
     @lazy
     def codes(self) -> Array:
-        """Each word's category, or −1."""
+        """The code of each word's category, or −1 if it is missing or unseen."""
         cells = self.cells
         written = [*map(str, cells.originals), ""]
         codes = np.array([self.trained.code_of(cell) for cell in written], np.int32)
@@ -299,7 +296,7 @@ class NewColumn:
 
     @lazy
     def missing_words(self) -> Array:
-        """Which words mean a missing value, unless they are categories."""
+        """Which words, such as NA, mean a missing value unless training had them as categories."""
         usual = filter(means_missing, self.cells.words)
         return self.cells.among({*self.field.cell_format.missing_words, *usual})
 
@@ -320,7 +317,7 @@ class NewColumn:
         return np.asarray((self.codes < 0) & ~self.missing_words)
 
     def rows_by_word(self, chosen: Array, frequency: Array | None) -> dict[str, float]:
-        """The words that a mask has `chosen`, each with its rows, the commonest first."""
+        """The number of rows for each word in the mask `chosen`, the commonest word first."""
         cells = self.cells
         rows = np.bincount(cells.codes, frequency, len(cells.words))
         totals = Counter[str]()
@@ -335,8 +332,9 @@ class NewColumn:
         values = native_values(cells)
         if not (holds_32_bits(cells) or self.field.stored.type == "float32"):
             return values
-        # A 32-bit 1.7 is a little more than 1.7, and is to go where a file's 1.7 does.
+        # A 32-bit 1.7 is 1.70000005, but must take the same branch as a text file's 1.7.
         written = as_written(values)
+        # Older trees were grown on the longer value. The lesser is below a threshold if either is.
         return np.minimum(written, values) if self.field.cell_format.as_held else written
 
     def _parsed_values(self) -> Array:
@@ -364,14 +362,14 @@ class NewColumn:
         readings = self.cells.number_readings()
         example = ambiguous_number(readings)
         separator = self.raw.layout.get("separator") if len(self.raw.columns) > 1 else None
-        # A file with another separator was saved by another program, which has its own mark.
-        should_match = separator in (None, self.trained_layout.get("separator"))
+        # A file with another separator was saved by another program, which may use another mark.
+        is_same_program = separator in (None, self.trained_layout.get("separator"))
 
         if readings.winner:
-            if example and trained and trained != readings.winner and should_match:
-                raise self._conflict(readings, trained, readings.winner, "--decimal")
+            if example and trained and trained != readings.winner and is_same_program:
+                raise self._conflict_error(readings, trained, readings.winner, "--decimal")
             return readings.winner
-        if example is None or (trained and should_match):
+        if example is None or (trained and is_same_program):
             return trained
 
         # Where commas now part the cells, a point is a decimal point whatever training had.
@@ -379,7 +377,7 @@ class NewColumn:
             decimal = likely_decimal(example, separator)
         else:
             decimal = trained
-        if trained == "comma" or is_doubtful(example, separator, decimal):
+        if trained == "comma" or deserves_note(example, separator, decimal):
             self.notes.append(ambiguity_note(self.field.name, example, decimal))
         return decimal
 
@@ -399,7 +397,7 @@ class NewColumn:
         if len(readings.values) == 1 or self.options.date_order or trained in readings.likeliest:
             return readings.preferred_or_likeliest(trained)
         if trained and readings.ambiguous(trained, readings.likeliest[0]).any():
-            raise self._conflict(readings, trained, readings.likeliest[0], "--date-order")
+            raise self._conflict_error(readings, trained, readings.likeliest[0], "--date-order")
 
         order = settled_order(readings)
         if order is None and (problem := order_problem(readings)):
@@ -410,8 +408,10 @@ class NewColumn:
             )
         return readings.preferred_or_likeliest(order)
 
-    def _conflict(self, readings: Readings, trained: str, shown: str, option: str) -> DtreeError:
-        """The error for cells that contradict training, where others could be read either way."""
+    def _conflict_error(
+        self, readings: Readings, trained: str, shown: str, option: str
+    ) -> DtreeError:
+        """The error for a column where one cell contradicts training and another is ambiguous."""
         contrary = self._cite(readings.only_under(shown, trained))
         ambiguous = self._cite(readings.ambiguous(trained, shown))
         return DtreeError(

@@ -1,8 +1,11 @@
-"""Making new rows ready for evaluating a tree: its population, their weights and their target.
+"""Reading a sample: the new rows that a tree is evaluated on, with their weights and their target.
 
-This is preparing with nothing left to decide, since the tree's schema gives each column its kind
-and its role. `read_sample` has the steps, for rows in memory and in a database alike. It works on
-cells, which may each stand for many rows, and leaves the rows themselves to a `SampleReader`.
+Only the tree's population is kept, which is the rows that meet the `--where` it was grown with.
+Nothing is left to decide, since the tree's schema gives each column its kind and its role.
+
+`read_sample` has the steps, for rows in memory and in a database alike. It works on cells. In
+memory a cell is one row's, but a database gives each distinct cell once, with its number of rows.
+The work on the rows themselves is left to a `SampleReader`.
 """
 
 from abc import ABC, abstractmethod
@@ -20,26 +23,33 @@ from dtcore.read import Raw, find_name
 from dtcore.table.columns import typed_table
 from dtcore.table.conditions import Condition, column_and_sign
 from dtcore.table.labels import Meanings, NewLabels
-from dtcore.table.new_rows import NewColumn, NewRows, lacks_positions, position_of, read_new_rows
+from dtcore.table.new_rows import (
+    NewColumn,
+    NewRows,
+    is_short_and_nameless,
+    position_of,
+    read_new_rows,
+)
 from dtcore.table.selection import check_weights
 from dtcore.tree import Classification, Schema, is_missing
 
 ONE_CLASS = Classification("", ("",))
-"""A target for rows whose own is of no interest. Its statistics are the rows and their weight."""
+"""A stand-in target for just counting rows. Its statistics are their number and their weight."""
 
 
 @dataclass(frozen=True)
 class ColumnChange:
-    """What one of a tree's features holds in the new rows."""
+    """How one of a tree's features differs in the new rows from what training had."""
 
     name: str
     is_used: bool
     """Whether the tree splits on it."""
     had_missing: bool
+    """Whether it had missing values in training."""
     missing: float | None
     """The number of rows with a missing value, or None if the new rows lack the column."""
     new_categories: dict[str, float]
-    """Each with its rows, the commonest first. A tree knows only those of the columns it uses."""
+    """The unseen categories with their rows, the commonest first. Empty for an unused column."""
 
     @property
     def is_newly_missing(self) -> bool:
@@ -52,7 +62,7 @@ class ColumnChange:
 
 @dataclass(frozen=True, eq=False)
 class SampleRows:
-    """The rows that go down the tree. There is a subclass for each place where they may be."""
+    """The rows that go down the tree. One subclass is for memory, and one for a database."""
 
     unknown_weight: float
     """The weight of the rows whose label is no class."""
@@ -76,7 +86,7 @@ class NewSample:
 
 
 class NewTarget(NamedTuple):
-    """The target of new rows, of which some have one."""
+    """The target column of new rows, in which at least one row has a value."""
 
     column: NewColumn
     y: Array | None
@@ -94,7 +104,7 @@ class CellTest(NamedTuple):
 
 
 class SampleReader(ABC):
-    """A table of new rows, wherever they are, which narrows step by step to those that count."""
+    """Holds a table of new rows, in memory or in a database, and drops rows step by step."""
 
     def __init__(self, raw: Raw, schema: Schema, options: Options, size: int) -> None:
         self.raw = raw
@@ -109,9 +119,8 @@ class SampleReader(ABC):
         """The column for one of the schema's fields, or None if the table lacks it."""
         schema = self.schema
         position = position_of(schema.fields[index], self.raw)
-        if position is None or (
-            lacks_positions(self.raw, schema) and index >= schema.target_column
-        ):
+        may_have_moved = is_short_and_nameless(self.raw, schema) and index >= schema.target_column
+        if position is None or may_have_moved:
             return None
         return NewColumn(
             trained=schema.fields[index],
@@ -124,7 +133,7 @@ class SampleReader(ABC):
 
     @abstractmethod
     def keep_meeting(self, tests: Sequence[CellTest]) -> None:
-        """Keep only the rows that pass all of some tests."""
+        """Keep only the rows that pass every test."""
 
     @abstractmethod
     def weigh(self, frequency: NewColumn | None, weight: NewColumn | None) -> None:
@@ -135,8 +144,8 @@ class SampleReader(ABC):
         """How many rows each of a column's cells stands for, with frequencies. None means 1."""
 
     @abstractmethod
-    def sample_rows(self, conformed: NewRows, target: NewTarget | None) -> SampleRows:
-        """The rows that are left. `conformed` has the values of the cells that the tree tests."""
+    def sample_rows(self, new_rows: NewRows, target: NewTarget | None) -> SampleRows:
+        """The rows that are left. `new_rows` has the values of the columns that the tree uses."""
 
 
 def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings) -> NewSample:
@@ -144,13 +153,13 @@ def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings)
     if not reader.size:
         raise DtreeError("The table has no rows to evaluate the tree on.")
     outside = _keep_population(reader)
-    frequency, weight = _amount_columns(reader)
-    _keep_weighted(reader, frequency, weight)
-    conformed = read_new_rows(reader.raw, reader.schema, used, reader.options)
-    reader.notes += conformed.cautions
+    frequency, weight = _frequency_and_weight(reader)
+    _drop_zero_weights(reader, frequency, weight)
+    new_rows = read_new_rows(reader.raw, reader.schema, used, reader.options)
+    reader.notes += new_rows.cautions
     target = _read_target(reader, meanings)
-    changes = _column_changes(reader, conformed, {*used})
-    rows = reader.sample_rows(conformed, target)
+    changes = _column_changes(reader, new_rows, {*used})
+    rows = reader.sample_rows(new_rows, target)
     return NewSample(
         rows=rows,
         has_frequencies=frequency is not None,
@@ -164,7 +173,7 @@ def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings)
 
 
 def _keep_population(reader: SampleReader) -> int:
-    """Apply the conditions that the tree was grown with, and count the rows that go."""
+    """Apply the conditions that the tree was grown with. Return the number of rows dropped."""
     conditions = reader.schema.options.where
     size_before = reader.size
     reader.keep_meeting([_cell_test(reader, typed) for typed in conditions])
@@ -189,7 +198,8 @@ def _cell_test(reader: SampleReader, typed: str) -> CellTest:
             f"The tree is for rows with {typed}, and the data lacks {field.name}. Add that column."
         )
     if field.kind == "category" and not field.ordered:
-        # The tree need not know these categories, and a new one is no missing value here.
+        # The tree may not have saved this column's categories, and an unseen one must not count
+        # as missing in a condition. So the column is typed afresh.
         raw = reader.raw
         alone = Raw([field.name], [raw.columns[column.position]], raw.layout, place=raw.place)
         retyped = typed_table(reader.schema.origin, alone, reader.options, {0: field}).columns[0]
@@ -201,7 +211,7 @@ def _cell_test(reader: SampleReader, typed: str) -> CellTest:
     return CellTest(column, condition, condition.holds(values))
 
 
-def _amount_columns(reader: SampleReader) -> tuple[NewColumn | None, NewColumn | None]:
+def _frequency_and_weight(reader: SampleReader) -> tuple[NewColumn | None, NewColumn | None]:
     """Find the columns of the frequencies and of the weights, and note any that is absent."""
     schema = reader.schema
 
@@ -216,17 +226,18 @@ def _amount_columns(reader: SampleReader) -> tuple[NewColumn | None, NewColumn |
         return column
 
     frequency = column_named(schema.options.frequency, "frequency", "each row counts once")
-    weight_name = None if schema.imported else schema.options.weight  # an import makes that column
+    # An imported tree's weight column was made by the import, so new rows cannot have it.
+    weight_name = None if schema.imported else schema.options.weight
     weight = column_named(weight_name, "weight", "the new rows are not weighted")
     if schema.weighted and not weight_name:
         reader.notes.append("The tree was fitted with weights. The new rows are not weighted.")
     return frequency, weight
 
 
-def _keep_weighted(
+def _drop_zero_weights(
     reader: SampleReader, frequency: NewColumn | None, weight: NewColumn | None
 ) -> None:
-    """As in training, a row goes if its frequency or its weight is 0."""
+    """Drop the rows whose frequency or weight is 0, as training does."""
     size_before = reader.size
     reader.weigh(frequency, weight)
     if not reader.size:
@@ -270,7 +281,7 @@ def _read_target(reader: SampleReader, meanings: Meanings) -> NewTarget | None:
     return NewTarget(column, y, labels)
 
 
-def _column_changes(reader: SampleReader, conformed: NewRows, used: set[int]) -> list[ColumnChange]:
+def _column_changes(reader: SampleReader, new_rows: NewRows, used: set[int]) -> list[ColumnChange]:
     """Count each feature's missing values and new categories."""
     schema = reader.schema
     features = sorted(used.union(schema.features))
@@ -281,7 +292,7 @@ def _column_changes(reader: SampleReader, conformed: NewRows, used: set[int]) ->
         new_categories = {}
         if column := reader.column(index):
             rows_per_cell = reader.rows_per_cell(column)
-            values = conformed.values[index] if index in used else None
+            values = new_rows.values[index] if index in used else None
             missing = _total(_missing_cells(column, values), rows_per_cell)
             if index in used and column.field.kind == "category":
                 new_categories = column.rows_by_word(column.unseen_words, rows_per_cell)
@@ -297,10 +308,10 @@ def _column_changes(reader: SampleReader, conformed: NewRows, used: set[int]) ->
 
 
 def _missing_cells(column: NewColumn, values: Array | None) -> Array:
-    """A mask of a column's missing cells. It has been read into `values` if the tree uses it."""
+    """A mask of a column's missing cells. `values` is None if the tree does not use the column."""
     if values is None and column.is_native:
         return np.asarray(np.isnan(column.values))
-    if values is None:  # it is not parsed, and so cannot be refused
+    if values is None:  # An unused column is not parsed, so that a bad cell in it is no error.
         return column.surely_missing.take(column.cells.codes)
     if column.field.kind == "category":  # an unseen category has no code, but is not missing
         return np.asarray((values < 0) & column.missing_words.take(column.cells.codes))
@@ -308,7 +319,7 @@ def _missing_cells(column: NewColumn, values: Array | None) -> Array:
 
 
 def _total(chosen: Array, amounts: Array | None) -> float:
-    """The sum of the amounts that a mask has chosen, where None stands for ones."""
+    """The sum of the `chosen` amounts, or their number if `amounts` is None."""
     return float(chosen.sum() if amounts is None else amounts[chosen].sum())
 
 
@@ -317,7 +328,7 @@ def _total(chosen: Array, amounts: Array | None) -> float:
 
 @dataclass(frozen=True, eq=False)
 class MemorySampleRows(SampleRows):
-    """Arrays have an element for each row."""
+    """A sample's rows in memory. Each array has an element for each row."""
 
     values: list[Array]
     """An array for each of the schema's fields. Those that the tree does not test are empty."""
@@ -330,7 +341,7 @@ class MemorySampleRows(SampleRows):
 
     @property
     def labelled(self) -> Array:
-        """The rows that are scored."""
+        """The indexes of the rows that have a target, and so are scored."""
         return np.arange(0) if self.y is None else np.flatnonzero(~is_missing(self.y))
 
     @property
@@ -339,7 +350,7 @@ class MemorySampleRows(SampleRows):
 
 
 class MemorySampleReader(SampleReader):
-    """Each cell is one row's."""
+    """The reader for rows in memory, where each cell belongs to one row."""
 
     def __init__(self, raw: Raw, schema: Schema, options: Options) -> None:
         super().__init__(raw, schema, options, size=len(raw.columns[0]))
@@ -360,14 +371,14 @@ class MemorySampleReader(SampleReader):
     def rows_per_cell(self, column: NewColumn) -> Array | None:
         return self._frequency
 
-    def sample_rows(self, conformed: NewRows, target: NewTarget | None) -> MemorySampleRows:
+    def sample_rows(self, new_rows: NewRows, target: NewTarget | None) -> MemorySampleRows:
         unknown_weight = 0.0
         if target and target.labels:
             total_weight = _product(self._frequency, self._weight)
             unknown_weight = _total(target.labels.is_unknown, total_weight)
         return MemorySampleRows(
             unknown_weight=unknown_weight,
-            values=conformed.values,
+            values=new_rows.values,
             size=self.size,
             frequency=self._frequency,
             weight=self._weight,
@@ -375,7 +386,7 @@ class MemorySampleReader(SampleReader):
         )
 
     def _keep(self, masks: Sequence[Array]) -> Array:
-        """Keep only the rows that are in all of some masks, and return the mask of those."""
+        """Keep only the rows that are in every mask, and return the mask of the rows kept."""
         kept = np.ones(self.size, bool)
         for mask in masks:
             kept &= mask

@@ -32,8 +32,8 @@ _BELOW = re.compile(r"(?i)\s*(?:[<≤]|under\b|below\b|less\b|up to\b)")
 # The option.
 
 
-def typed_orders(options: Options, names: Sequence[str]) -> dict[int, str]:
-    """The typed levels of each column that `--ordinal` names. Of two lists, the last counts."""
+def requested_orders(options: Options, names: Sequence[str]) -> dict[int, str]:
+    """The text of the levels for each column that `--ordinal` names. A later list wins."""
     orders: dict[int, str] = {}
     for typed in options.ordinal:
         columns, levels = _columns_and_levels(typed, names)
@@ -41,24 +41,29 @@ def typed_orders(options: Options, names: Sequence[str]) -> dict[int, str]:
     return orders
 
 
-def as_option(orders: dict[int, str], names: Sequence[str]) -> tuple[str, ...]:
-    """The value of `--ordinal` that gives columns their typed levels."""
+def as_ordinal_option(orders: dict[int, str], names: Sequence[str]) -> tuple[str, ...]:
+    """The inverse of `requested_orders`: the value of `--ordinal` that gives these orders."""
     return tuple(f"{names[column]}={levels}" for column, levels in orders.items())
 
 
 def with_order(
     options: Options, names: Sequence[str], columns: Sequence[int], levels: Sequence[str] | None
 ) -> Options:
-    """The options with these levels for some columns, or with no order for them."""
-    before = typed_orders(options, names)
+    """The options with `levels` as the order of these columns. None takes their order away."""
+    before = requested_orders(options, names)
     orders = {column: typed for column, typed in before.items() if column not in columns}
     if levels is not None:
         orders |= dict.fromkeys(columns, comma_line(levels))
-    return options if orders == before else replace(options, ordinal=as_option(orders, names))
+    if orders == before:
+        return options
+    return replace(options, ordinal=as_ordinal_option(orders, names))
 
 
 def _columns_and_levels(typed: str, names: Sequence[str]) -> tuple[list[int], str]:
-    """Cut `a,b=S,M,L` in two. Either side may hold an =, so cut at the last that follows names."""
+    """Split `a,b=S,M,L` into the indexes of the columns and the text of the levels.
+
+    Either side may hold an =, so the cut is at the last = that has only column names before it.
+    """
     cuts = []
     errors = []
     for sign in re.finditer("=", typed):
@@ -80,8 +85,11 @@ def _columns_and_levels(typed: str, names: Sequence[str]) -> tuple[list[int], st
 # Putting a column in order.
 
 
-def in_typed_order(column: Column, typed: str, refuse_others: bool) -> Column:
-    """The column in the order of typed levels. Other categories are refused, or become missing."""
+def in_requested_order(column: Column, typed: str, refuse_others: bool) -> Column:
+    """The column with its categories in the order that the user typed.
+
+    A category that is not listed is refused if `refuse_others`, and else becomes missing.
+    """
     field = column.field
     present = column.present_categories
 
@@ -89,7 +97,8 @@ def in_typed_order(column: Column, typed: str, refuse_others: bool) -> Column:
         listed = set(_as_categories(levels, field))
         return [name for name in present if name not in listed]
 
-    levels = min(_ways_to_cut(typed, field), key=lambda levels: len(unlisted(levels)))
+    # Take the reading of the text that leaves the fewest categories unlisted.
+    levels = min(_ways_to_split(typed, field), key=lambda levels: len(unlisted(levels)))
     repeated = [level for level, times in Counter(levels).items() if times > 1]
     if repeated:
         raise DtreeError(
@@ -110,7 +119,7 @@ def in_trained_order(column: Column, trained: Field) -> Column:
     """The column with the order that a saved tree had for it, or with none if that had none."""
     if not trained.ordered:
         return without_order(column)
-    if not trained.categories:  # a tree keeps only those of the columns that it uses
+    if not trained.categories:  # a tree saves no categories for a column that it does not use
         return column
     return _in_order(column, _as_categories(trained.categories, column.field))
 
@@ -135,8 +144,12 @@ def _in_order(column: Column, levels: Sequence[str]) -> Column:
     return replace(column, field=field, notes=tuple(notes), declared=True)
 
 
-def _ways_to_cut(typed: str, field: Field) -> list[list[str]]:
-    """The levels if the text is a line of CSV, and if categories keep their commas unquoted."""
+def _ways_to_split(typed: str, field: Field) -> list[list[str]]:
+    """Two readings of the typed levels, without any words that mean a missing value.
+
+    The first takes the text as a line of CSV. The second cuts at every comma, and then joins the
+    pieces of any category that holds a comma.
+    """
     try:
         as_csv = comma_separated(typed)
     except csv.Error:
@@ -155,7 +168,7 @@ def _ways_to_cut(typed: str, field: Field) -> list[list[str]]:
 
 
 def _as_categories(levels: Sequence[str], field: Field) -> list[str]:
-    """The levels, each spelled as the category that it means, if the column has just one such."""
+    """The levels, each respelled as the field's category that it matches, if just one does."""
     by_loose_key: dict[str, list[str]] = {}
     for name in field.categories:
         by_loose_key.setdefault(_loose_key(name), []).append(name)
@@ -186,15 +199,16 @@ def _quoted(names: Sequence[str]) -> str:
 
 
 def likely_order(field: Field, others: Sequence[Field]) -> list[str]:
-    """An order to start from: the field's own, another's that nearly fits, or by the numbers.
+    """Suggest an order for a field's categories, for the user to start from.
 
-    Categories with no place in it, such as NA, come first.
+    It is the field's own order, or else that of another field which has most of the categories, or
+    else by the first number in each name. Categories with no place in it, such as NA, come first.
     """
-    for model in (field, *others):
-        if model.ordered:
-            unplaced = [name for name in field.categories if name not in model.codes]
+    for candidate in (field, *others):
+        if candidate.ordered:
+            unplaced = [name for name in field.categories if name not in candidate.codes]
             if len(unplaced) < len(field.categories) / 2:
-                return [*unplaced, *model.categories]
+                return [*unplaced, *candidate.categories]
     return sorted(field.categories, key=_by_first_number)
 
 

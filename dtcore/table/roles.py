@@ -22,7 +22,7 @@ from dtcore.tree import (
     is_missing,
 )
 
-# The reasons for a column to be no feature that the user has given.
+# Reasons why a column is not a feature, where that is the user's own choice.
 IS_TARGET = "the target"
 IS_WEIGHT = "the row weights"
 IS_FREQUENCY = "the frequencies"
@@ -36,7 +36,7 @@ _MOST_CLASSES = 1_000
 
 
 class Roles(NamedTuple):
-    """The columns that are no features because they have another part to play."""
+    """The indexes of the columns that have another role than that of a feature."""
 
     target: int
     frequency: int | None
@@ -56,7 +56,7 @@ class Roles(NamedTuple):
 
     @property
     def reasons(self) -> dict[int, str]:
-        """Why each of these columns is no feature."""
+        """Why each of these columns is not a feature, by its index."""
         reasons = {self.target: IS_TARGET, self.frequency: IS_FREQUENCY, self.weight: IS_WEIGHT}
         return {column: reason for column, reason in reasons.items() if column is not None}
 
@@ -83,9 +83,10 @@ def target_name(table: Table, options: Options) -> str:
 
 
 def keeping_target(options: Options, target: str, table: Table) -> Options:
-    """The options for a table that was read another way, and had this target before.
+    """The options that keep `target` as the target after the table was read in another way.
 
-    The target stays, wherever its column is now. If that is gone, so is all that was said of it.
+    The target is found by its name. If no column has that name, the target is cleared, together
+    with the options that depend on it.
     """
     name = options.target or target
     if look_up_name(name, table.names) is None:
@@ -112,7 +113,7 @@ def _is_regression(table: Table, column: Column, options: Options) -> bool:
         return False
     if options.criterion and CRITERIA[options.criterion].for_regression:
         return True
-    # A value does not recur just because its row has a frequency.
+    # The repeats that --frequency makes do not count as a value recurring.
     values = column.values[table.without_repeats(np.flatnonzero(~is_missing(column.values)))]
     if (values != np.floor(values)).any():
         return True
@@ -124,7 +125,7 @@ def _is_regression(table: Table, column: Column, options: Options) -> bool:
 
 
 def _implies_classes(options: Options) -> bool:
-    """Whether some option makes sense only for classes. No criterion of regression is given."""
+    """Whether some option makes sense only for classes. A regression criterion was ruled out."""
     return bool(
         options.criterion
         or options.class_weight
@@ -156,7 +157,7 @@ def _check_target(table: Table, column: Column, options: Options, is_regression:
         return
     all_rows = np.arange(table.rows)
     unrepeated = table.without_repeats(all_rows)
-    # A short table of frequencies may well have a row for each class.
+    # A short table of frequencies may have one row for each class, which is no identifier.
     judged_rows = unrepeated if len(unrepeated) > _FEW_CLASSES else all_rows
     if reason := why_identifier(column, judged_rows):
         raise DtreeError(f"{subject} is {reason}. {way_out}, or give --task to predict it anyway.")
@@ -195,8 +196,8 @@ def choose_features(
 ) -> tuple[tuple[int, ...], dict[int, str]]:
     """Return the columns to split on, in order, and why each of the others is left out.
 
-    Identifiers are judged by the rows in `train`. The table `is_numbered` if its first column
-    counts the rows.
+    Identifiers are judged by the rows in `train`. `is_numbered` says that the table's first column
+    just numbers the rows.
     """
     named = find_names(options.features, table.names)
     for index in named:
@@ -209,19 +210,19 @@ def choose_features(
         left_out |= dict.fromkeys(sorted({*remaining} - {*named}), NOT_CHOSEN)
         features = [index for index in named if index not in left_out]
     else:
-        left_out |= _unusable(table, remaining, train, free_categories(options))
+        left_out |= _why_unusable(table, remaining, train, free_categories(options))
         features = [index for index in remaining if index not in left_out]
         if is_numbered and len(features) > 1 and features[0] == 0:
             left_out[features.pop(0)] = NUMBERS_THE_ROWS
     if not features:
-        raise _no_features(table, left_out)
+        raise _no_features_error(table, left_out)
     return tuple(features), left_out
 
 
-def _unusable(table: Table, columns: list[int], train: Array, free: float) -> dict[int, str]:
-    """Say why, for those of some columns that are empty, cannot be trusted or are identifiers.
+def _why_unusable(table: Table, columns: list[int], train: Array, free: float) -> dict[int, str]:
+    """The reason for each of these columns that is empty, has a `problem` or is an identifier.
 
-    `free` is the number of categories that the algorithm does not charge a column for.
+    `free` is the number of categories that a column may have before its drop is charged.
     """
     unrepeated = table.without_repeats(train)
     reasons = {}
@@ -236,15 +237,15 @@ def _unusable(table: Table, columns: list[int], train: Array, free: float) -> di
             reasons[index] = reason
             identifiers.append(index)
     if len(reasons) == len(columns) and len(unrepeated) < len(train):
-        # A table of frequencies by one column has a row for each of that column's categories.
-        # So if nothing else is left, the rows are judged with their repeats.
+        # A table of frequencies by one column has a row for each category, which makes that column
+        # look like an identifier. So if no column is left, judge the rows with their repeats.
         for index in identifiers:
             if not why_identifier(table.columns[index], train, free):
                 del reasons[index]
     return reasons
 
 
-def _no_features(table: Table, left_out: dict[int, str]) -> DtreeError:
+def _no_features_error(table: Table, left_out: dict[int, str]) -> DtreeError:
     reasons = [
         f"{table.names[index]} ({reason})"
         for index, reason in sorted(left_out.items())

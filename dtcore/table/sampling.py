@@ -1,7 +1,7 @@
 """Dividing rows for a holdout and for folds, and the digests that tell which rows those were.
 
-A saved tree holds no rows. It draws its holdout again, and knows its data by a digest. So nothing
-here may change its results, other than `fixed_sample`.
+A saved tree holds no rows. It draws its holdout again, and knows its data by a digest. So every
+function here, other than `fixed_sample`, must give the same results in all future versions.
 """
 
 import hashlib
@@ -22,14 +22,16 @@ VERSION_1_PREFIX = "sha256:"
 
 
 def stable_random(seed: int) -> np.random.RandomState:
-    """The one generator whose stream numpy never changes."""
+    """A seeded `RandomState`, which is the only generator whose stream numpy never changes."""
     return np.random.RandomState(np.random.MT19937(seed))
 
 
 def draw_holdout(y: Array, fraction: float, seed: int, regression: bool) -> Array:
-    """A stratified mask of that fraction of the rows, to the nearest row, but not none or all."""
+    """A mask of a stratified `fraction` of the rows, to the nearest row, but never none or all."""
     size = min(max(round(fraction * len(y)), 1), len(y) - 1)
-    if regression:  # Few numbers are equal, so the seed must choose within each stretch of them.
+    # Pick one row from each of `size` equal stretches of the stratified order. That order shuffles
+    # only equal targets, which a regression seldom has, so there the pick is random.
+    if regression:
         edges = np.linspace(0, len(y), size + 1).astype(int)
         picks = stable_random(seed).randint(edges[:-1], edges[1:])
     else:
@@ -40,7 +42,7 @@ def draw_holdout(y: Array, fraction: float, seed: int, regression: bool) -> Arra
 
 
 def deal_folds(y: Array, count: int, seed: int, stratified: bool) -> Array:
-    """Deal the rows into so many folds, and give each row's fold."""
+    """Deal the rows into `count` folds, and return each row's fold."""
     order = _stratified_order(y, seed) if stratified else stable_random(seed).permutation(len(y))
     fold = np.empty(len(y), int)
     fold[order] = np.arange(len(y)) % count
@@ -58,7 +60,7 @@ def _stratified_order(y: Array, seed: int) -> Array:
 
 
 def fixed_sample(rows: Array, most: int) -> Array:
-    """All of the rows, or always the same `most` of them, in their order."""
+    """At most `most` of the rows, in their order. The choice is random, but always the same."""
     if len(rows) <= most:
         return rows
     picks = np.random.default_rng(0).choice(len(rows), most, replace=False)
@@ -75,12 +77,12 @@ def sorted_by_value(table: Table, rows: Array) -> Array:
     """
     rows = rows.copy()
     tied = np.arange(len(rows))  # the positions in `rows` that are not yet final
-    tie = np.zeros(len(rows), np.int64)  # for each, a number that it shares with its equals
+    tie_group = np.zeros(len(rows), np.int64)  # for each, a number that its equals share
     for column in _sorting_columns(table):
         if not len(tied):
             break
         rank = _ranks(column.canonical, rows[tied])
-        key = tie * (int(rank.max()) + 1) + rank
+        key = tie_group * (int(rank.max()) + 1) + rank
         order = np.argsort(key)
         rows[tied] = rows[tied[order]]
         key = key[order]
@@ -89,7 +91,7 @@ def sorted_by_value(table: Table, rows: Array) -> Array:
         equals_previous = np.append(False, equals_next[:-1])
         is_still_tied = equals_previous | equals_next
         tied = tied[is_still_tied]
-        tie = np.cumsum(~equals_previous)[is_still_tied]
+        tie_group = np.cumsum(~equals_previous)[is_still_tied]
     return rows
 
 
@@ -115,7 +117,7 @@ def _are_consecutive(values: Array) -> bool:
 
 
 def _ranks(column: Column, rows: Array) -> Array:
-    """Small whole numbers that sort as some rows' values do, with the missing ones last."""
+    """Small whole numbers that sort as the values of these rows do, with missing values last."""
     values = column.values[rows]
     if column.is_category:
         return np.where(is_missing(values), len(column.field.categories), values)
@@ -130,20 +132,21 @@ def rows_digest(table: Table, rows: Array) -> str:
     rows = sorted_by_value(table, rows)
     hashed = hashlib.sha256()
     for column in sorted(table.columns, key=lambda column: column.name):
-        categories, values = _values_alone(column.canonical, rows)
+        categories, values = _recoded_for_rows(column.canonical, rows)
         hashed.update(json.dumps([column.name, categories]).encode())
         hashed.update(_bytes(values))
     return hashed.hexdigest()
 
 
-def _values_alone(column: Column, rows: Array) -> tuple[list[str], Array]:
+def _recoded_for_rows(column: Column, rows: Array) -> tuple[list[str], Array]:
     """The categories and the values that a column would have if there were only these rows."""
     values = column.values.take(rows)
     if not column.is_category:
         return [], values
     is_present = np.bincount(values + 1, minlength=2)[1:] > 0
     categories = [column.field.categories[code] for code in np.flatnonzero(is_present).tolist()]
-    return categories, np.where(values < 0, -1, np.cumsum(is_present)[values])
+    new_codes = np.cumsum(is_present)  # from 1, as the saved digests have them
+    return categories, np.where(values < 0, -1, new_codes[values])
 
 
 def version_1_digest(table: Table, holdout: Array) -> str:

@@ -1,7 +1,7 @@
 """Which of a table's rows count, and how much: `--where`, `--frequency` and `--weight`.
 
-Conditions choose rows and frequencies repeat them before anything is grown, so growing knows of
-neither. A weight stays a column.
+Before anything is grown, the conditions drop rows and the frequencies repeat rows, so growing knows
+of neither. A weight is only checked here, and stays a column.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,10 +25,9 @@ LARGEST_WEIGHT = "1e100"
 
 
 def select_rows(table: Table, options: Options) -> Table:
-    """The rows that the options ask for, chosen from all that were read.
+    """The table of the rows that the options ask for, chosen afresh from all that were read.
 
-    If the given table has just those rows, it is returned itself, so that what has been worked out
-    for it can be used again.
+    If `table` already has just those rows, it is returned itself, so that its cached results stay.
     """
     whole = _with_needed_columns(table.whole, options)
     frequency = find_name(options.frequency, whole.names) if options.frequency else None
@@ -65,7 +64,7 @@ def _with_needed_columns(table: Table, options: Options) -> Table:
 
 
 def _frequencies(table: Table, index: int, rows: Array) -> Array:
-    """How many rows each of some rows stands for, by the table's column at this index."""
+    """The frequencies of the given rows, from the column at `index`. Bad ones are refused."""
     column = table.columns[index]
     subject = f"The frequencies in '{column.name}'"
     if column.field.kind != "number":
@@ -100,6 +99,7 @@ def _with_rows(column: Column, rows: Array) -> Column:
         word = None if taken.missing else only_missing_word(taken.field.categories)
         return replace(taken, field=taken.field.with_format(missing_category=word))
     if column.labels:
+        # A column of numbers has a label for each of its distinct values, in rising order.
         labelled_values = np.unique(column.values[~is_missing(column.values)])
         remaining = np.flatnonzero(np.isin(labelled_values, taken.values)).tolist()
         return replace(taken, labels=tuple(column.labels[index] for index in remaining))
@@ -123,7 +123,7 @@ def selection_notes(table: Table, options: Options) -> list[str]:
 def notes_on_rows(
     *, conditions: Sequence[str], frequency: str | None, read: int, kept: int, repeated: int
 ) -> list[str]:
-    """Say how many rows the conditions left out, and how many the others stand for."""
+    """Notes on how many rows the conditions left out, and how many the rest stand for."""
     notes = []
     if read > kept:
         rows = text.plural(read - kept, "row that does", "rows that do")
@@ -150,7 +150,7 @@ def weight_rule(name: str) -> str:
 def check_weights(
     field: Field, weights: Array, row_name: Callable[[int], str], used: Array | None = None
 ) -> None:
-    """Refuse the first row that breaks the rule. With a mask of those `used`, only they count."""
+    """Refuse the first weight that is missing, negative or too large. `used` masks the rows."""
     is_bad = ~((weights >= 0) & (weights <= float(LARGEST_WEIGHT)))
     if used is not None:
         is_bad &= used

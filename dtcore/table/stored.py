@@ -1,8 +1,12 @@
 """Finding out how the source holds each column, for the SQL that will read it there.
 
-We read $1,200 as a number, but a database holds it as text. So that exported SQL sends each row
-where the tree does, a column's `Stored` records its type in the source and, for values held as
-text, an expression that was checked to give every one of them.
+We read $1,200 as a number, but a database holds it as text. Exported SQL must send each row where
+the tree does, so a column's `Stored` records its type in the source, and the form of any text:
+
+- *Plain* text can be compared as it is, or after a cast.
+- *Untidy* text needs a little cleaning first, which the export does: padding, or the T of a date.
+- *Formatted* text, such as $1,200, cannot be cast, so the export refuses it. The refusal suggests a
+  conversion in SQL, if one was found here that gives every one of the column's values.
 """
 
 import re
@@ -18,11 +22,11 @@ from dtcore.table.kinds import RawColumn
 from dtcore.tree import Field, string_literal
 
 _MOST_MISSING_CELLS = 20
-"""With more different words than these among its values, a column counts as formatted."""
-_MOST_SIGNS = 6
-"""With more signs than these around its numbers, no conversion is written."""
-_SIGN = re.compile(r"[^-+0-9.,\n\0]+")
-_STARTS = {"dmy": (6, 3, 0), "mdy": (6, 0, 3), "ymd": (0, 5, 8)}
+"""With more different spellings of a missing value than this, a column counts as formatted."""
+_MOST_AFFIXES = 6
+"""With more different affixes than this, such as $, % or kg, no conversion is written."""
+_AFFIX = re.compile(r"[^-+0-9.,\n\0]+")
+_YEAR_MONTH_DAY_STARTS = {"dmy": (6, 3, 0), "mdy": (6, 0, 3), "ymd": (0, 5, 8)}
 """Where the year, the month and the day start in a date of fixed width."""
 _TIME = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _SORTABLE = re.compile(rf"\d{{4}}-\d\d-\d\d(?: {_TIME}(?:\+00:00)?)?|{_TIME}", re.ASCII)
@@ -34,7 +38,8 @@ _INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 def declared_storage(column: RawColumn) -> Stored:
     """How a column is held, by its type in its database or, for any other source, in pandas."""
-    if column.raw.stored:
+    is_from_database = bool(column.raw.stored)
+    if is_from_database:
         return column.raw.stored[column.index]
     stored_type = _type_in_pandas(column.cells)
     is_padded = column.raw.is_padded and stored_type == "text"
@@ -42,13 +47,15 @@ def declared_storage(column: RawColumn) -> Stored:
 
 
 def parsed_storage(column: RawColumn, field: Field, values: Array) -> Stored:
-    """How numbers or dates that we parsed are held. `values` has one for each word.
+    """How the source holds a column that we parsed as numbers or dates. `values` is by word.
 
-    A file's will be given a type when it is loaded. A database's stay the text that they are.
+    Only a database's text has a form. A file is assumed to get proper types when it is loaded into
+    a database.
     """
     cells = column.evidence.cells
     declared = declared_storage(column)
-    if not column.raw.stored:
+    is_from_database = bool(column.raw.stored)
+    if not is_from_database:
         has_zone = field.kind == "date" and cells.shapes.where(_ZONE.search).any()
         return Stored("zoned" if has_zone else declared.type)
     if not declared.is_text:  # such as the number 20240131 for a date
@@ -92,12 +99,15 @@ def _type_in_pandas(cells: Cells) -> StoredType:
 
 
 def _number_conversion(cells: list[str], values: Array, decimal: str | None) -> str:
-    """SQL that takes out signs, units and separators, or a blank if that gives other values."""
-    signs = set(_SIGN.findall("\n".join(cells)))
-    if len(signs) > _MOST_SIGNS:
+    """SQL that strips affixes and thousands marks from a cell, so that it can be cast.
+
+    The result is blank unless that reproduces all of the `values`.
+    """
+    affixes = set(_AFFIX.findall("\n".join(cells)))
+    if len(affixes) > _MOST_AFFIXES:
         return ""
-    longest_first = sorted(signs, key=lambda sign: (-len(sign), sign))
-    replacements = {sign: "e-2" if "%" in sign else "" for sign in longest_first}
+    longest_first = sorted(affixes, key=lambda affix: (-len(affix), affix))
+    replacements = {affix: "e-2" if "%" in affix else "" for affix in longest_first}
     if decimal == "comma":
         replacements |= {".": "", ",": "."}
     else:
@@ -114,8 +124,8 @@ def _number_conversion(cells: list[str], values: Array, decimal: str | None) -> 
 
 
 def _date_conversion(cells: list[str], values: Array, order: str | None) -> str:
-    """SQL that puts a date's parts in ISO's order, or a blank if that gives other values."""
-    year, month, day = _STARTS[order or "ymd"]
+    """SQL that rearranges a date into ISO's order. It is blank unless it gives all the `values`."""
+    year, month, day = _YEAR_MONTH_DAY_STARTS[order or "ymd"]
     parts = [(year, 4), (month, 2), (day, 2)]
     for cell, value in zip(cells, values, strict=True):
         rearranged = "-".join(cell[start : start + length] for start, length in parts)

@@ -17,7 +17,7 @@ from dtcore.read import PLAIN_NUMBER, Origin, as_text, row_label
 from dtcore.tree import Field, is_missing
 
 _SAMPLED_ROWS = 2000
-"""So many of a column's first rows are searched for examples of its values."""
+"""This many of a column's first rows are searched for examples of its values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Table:
     columns: tuple["Column", ...]
     notes: tuple[str, ...] = ()
     saved_conditions: tuple[str, ...] = ()
-    """The conditions of the saved tree it was read for, which may name categories that it lacks."""
+    """The `--where` of the saved tree that this was read for. It may name absent categories."""
     selection: "Selection | None" = None
     index: "pd.Index[Any] | None" = None
     """The labels of all rows that were read, if the source is a DataFrame."""
@@ -53,7 +53,7 @@ class Table:
         columns = tuple(column.finished for column in self.columns)
         return replace(self, columns=columns, notes=tuple(notes))
 
-    # How much it holds. The subclass for a table that stays in its database answers otherwise.
+    # The table's size. The subclass for a table that stays in its database overrides these.
 
     @property
     def rows(self) -> int:
@@ -62,7 +62,7 @@ class Table:
 
     @property
     def size(self) -> int:
-        """The number of all its rows, also those that the columns do not hold."""
+        """The number of rows in all, including any that stay in a database."""
         return self.rows
 
     @property
@@ -78,24 +78,24 @@ class Table:
         """The number of a column's missing values, in all the rows."""
         return self.columns[column].missing
 
-    # Its rows in the source.
+    # Where the rows are in the source.
 
     @property
     def whole(self) -> "Table":
-        """The table before any selection, with every row that was read, once."""
+        """The table as it was read, before any rows were dropped or repeated."""
         return self.selection.whole if self.selection else self
 
     @property
     def frequency(self) -> int | None:
-        """The column by which the rows were repeated, if they were."""
+        """The index of the column by which the rows were repeated, if they were."""
         return self.selection.frequency if self.selection else None
 
     def source_rows(self, rows: Array) -> Array:
-        """The places of some rows among all that were read, from 0. A row's repeats share one."""
+        """The indexes of these rows in the `whole` table. A row's repeats share its index."""
         return self.selection.rows[rows] if self.selection else rows
 
     def without_repeats(self, rows: Array) -> Array:
-        """Some rows in rising order, less those that repeat the same row of the source."""
+        """The rows without the repeats that frequencies made. `rows` must be in rising order."""
         if self.frequency is None:
             return rows
         return rows.compress(np.diff(self.source_rows(rows), prepend=-1) != 0)
@@ -124,9 +124,9 @@ class Selection:
     kept: Array
     """The whole table's rows that meet the conditions."""
     rows: Array
-    """Those rows, each as often as it counts."""
+    """The `kept` rows, each repeated as often as its frequency says."""
     frequency: int | None
-    """The column that says how often."""
+    """The index of the column of frequencies, if there is one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,16 +140,17 @@ class Column:
     field: Field
     values: Array
     problem: str | None = None
-    """Why the values cannot be trusted, with the way out. Such a column is never split."""
+    """Why the values cannot be trusted, and how to mend that. Such a column is never split."""
     notes: tuple[str, ...] = ()
     labels: tuple[Any, ...] | None = None
-    """A DataFrame's own objects for the different values, in order, to give back as classes."""
+    """A DataFrame's own object for each distinct value, in order, to return as a class."""
     declared: bool = False
     """Whether the categories were listed beforehand, and so stay even if no row has them."""
     deferred: Callable[[], "Column"] | None = None
-    """Set for free text and identifiers, whose categories are for now the cells as they came.
+    """For free text and identifiers, a function that gives the finished column.
 
-    It gives the column with those merged and sorted, which is slow and seldom needed.
+    Until then, the categories are the cells as they came. Merging their spellings and sorting them
+    is slow, and seldom needed.
     """
 
     @property
@@ -197,13 +198,13 @@ class Column:
         return self.with_categories([present[index] for index in usual_order(present)])
 
     def with_categories(self, names: Sequence[str]) -> "Column":
-        """The column with the codes of these categories. Any other counts as missing."""
+        """The column recoded to these categories, in this order. Any other becomes missing."""
         old_names = self.field.categories
         if tuple(names) == old_names:
             return self
         new_code = {name: code for code, name in enumerate(names)}
         recoded = [new_code.get(name, -1) for name in old_names]
-        recoded.append(-1)  # where the code −1 of a missing value looks
+        recoded.append(-1)  # a missing value's code, −1, indexes this last element
         aliases = {name: words for name, words in self.field.aliases.items() if name in new_code}
         return replace(
             self,
@@ -213,7 +214,7 @@ class Column:
         )
 
     def _labels_of(self, names: Sequence[str]) -> tuple[Any, ...] | None:
-        """The categories' labels, or None unless all have one, since classes share one type."""
+        """The labels of these categories. It is None if any lacks one: classes need one type."""
         label_by_name = dict(zip(self.field.categories, self.labels or (), strict=False))
         if not label_by_name.keys() >= set(names):
             return None

@@ -1,7 +1,7 @@
 """Making a `Column` of numbers or dates from their text, or of cells that have a type already.
 
-A cell such as 1,234 or 01/02/24 can be read in several ways. The options have the first word, then
-the column's other cells, then a saved tree, and then the table's other columns. If doubt remains,
+A cell such as 1,234 or 01/02/24 can be read in several ways. The options decide first, then the
+column's other cells, then a saved tree, and then the table's other columns. If doubt remains,
 a decimal mark is guessed with a note, and a date order is not guessed at all. `new_rows.py` weighs
 new cells against the format of training with the same helpers.
 
@@ -65,7 +65,7 @@ class Conventions:
 
     @classmethod
     def of(cls, columns: Sequence[RawColumn], options: Options) -> "Conventions":
-        """A decimal mark or date order is the table's if no other is shown by any column."""
+        """The table has a decimal mark or date order if all the columns that show one agree."""
         decimals: set[str] = set()
         orders: set[str] = set()
         missing_words: set[str] = set()
@@ -106,7 +106,7 @@ def number_column(column: RawColumn, conventions: Conventions) -> Column:
     if decimal is None and (example := ambiguous_number(readings)):
         separator = column.raw.layout.get("separator")
         decimal = likely_decimal(example, separator)
-        if is_doubtful(example, separator, decimal):
+        if deserves_note(example, separator, decimal):
             notes.append(ambiguity_note(column.name, example, decimal))
     cell_format = CellFormat(
         decimal=decimal,
@@ -155,20 +155,20 @@ def _merges_whole_numbers(cells: DistinctCells, decimal: str | None) -> bool:
 
 
 def ambiguous_number(readings: Readings) -> str | None:
-    """A word such as 1,234, which is another number under each decimal mark, if there is one."""
+    """A word such as 1,234, whose value depends on the decimal mark, if there is one."""
     ambiguous = readings.ambiguous("point", "comma")
     return readings.cells.words[ambiguous.argmax()] if ambiguous.any() else None
 
 
 def likely_decimal(example: str, separator: str | None) -> str:
     """The decimal mark to guess for an ambiguous number, by the separator of its file."""
-    if "€" in example and "." in example:  # no price has three decimals
+    if "€" in example and "." in example:  # €1.250 is 1250, since no price has three decimals
         return "comma"
     return "comma" if separator == "semicolon" and "," in example else "point"
 
 
-def is_doubtful(example: str, separator: str | None, decimal: str) -> bool:
-    """Whether a guess deserves a note. A plain 1.234 with no decimal comma in sight does not."""
+def deserves_note(example: str, separator: str | None, decimal: str) -> bool:
+    """Whether a guessed mark deserves a note. A plain 1.234 with no comma in sight does not."""
     return "," in example or separator == "semicolon" or decimal == "comma"
 
 
@@ -185,7 +185,7 @@ def ambiguity_note(name: str, example: str, decimal: str) -> str:
 
 
 def date_column(column: RawColumn, conventions: Conventions) -> Column:
-    """For dates, the order of day and month is decided first, and then the century."""
+    """Make a column of dates or times. The date order is decided first, and then the century."""
     trained = column.trained_format
     is_clock = trained.clock if column.trained else column.evidence.time_readings is not None
     if is_clock:
@@ -201,10 +201,10 @@ def date_column(column: RawColumn, conventions: Conventions) -> Column:
         order = settled_order(readings, hints=[trained.date_order, conventions.date_order])
         if order is None:
             problem = order_problem(readings)
-    # These cells are read in some order, even where the tree is to keep the order open.
-    order_for_now = readings.preferred_or_likeliest(order)
-    read_as = CellFormat(date_order=order_for_now)
-    values = readings.values[order_for_now]
+    # These cells must be read in some order, even if the tree saves the order as unknown.
+    reading_order = readings.preferred_or_likeliest(order)
+    read_as = CellFormat(date_order=reading_order)
+    values = readings.values[reading_order]
 
     is_short_year = cells.shapes.where(has_short_year) & ~np.isnan(values)
     given_year = column.options.first_year or trained.first_year
@@ -222,7 +222,7 @@ def date_column(column: RawColumn, conventions: Conventions) -> Column:
 
 
 def settled_order(readings: Readings, hints: Sequence[str | None] = ()) -> str | None:
-    """The date order that the cells show, or else the first hint that fits them as well as any."""
+    """The date order that the cells show, or else the first hint among the likeliest, or None."""
     if readings.winner:
         return readings.winner
     if is_dotted(readings.cells.shapes):
@@ -231,7 +231,7 @@ def settled_order(readings: Readings, hints: Sequence[str | None] = ()) -> str |
 
 
 def order_problem(readings: Readings) -> str | None:
-    """Why dates whose order is not settled cannot be read. It is None if the order is harmless."""
+    """Why dates whose order is not settled cannot be read, or None if the order does not matter."""
     words = readings.cells.words
     one, other = readings.likeliest[0], readings.likeliest[-1]
     only_one = readings.only_under(one, other)
@@ -271,9 +271,9 @@ def _parsed_column(
     problem: str | None = None,
     read_as: CellFormat | None = None,
 ) -> Column:
-    """The column that keeps `cell_format` for new rows. Its stray words count as missing.
+    """Parse the text into a column, with its stray words as missing values.
 
-    `read_as` is the format to read these very cells by, if that differs.
+    The field keeps `cell_format` for new rows. These cells are read by `read_as`, if given.
     """
     cells = column.evidence.cells
     reading_format = replace(read_as or cell_format, missing_words=column.gaps)
@@ -302,11 +302,11 @@ def _parsed_column(
         values[cells.codes],
         problem=problem,
         notes=tuple(notes),
-        labels=_labels(cells, values) if column.raw.is_frame else None,
+        labels=_labels_by_value(cells, values) if column.raw.is_frame else None,
     )
 
 
-def _labels(cells: DistinctCells, values: Array) -> tuple[Any, ...] | None:
+def _labels_by_value(cells: DistinctCells, values: Array) -> tuple[Any, ...] | None:
     """For each distinct value in rising order, the first of a DataFrame's objects that has it."""
     if len(cells.originals) > _MOST_LABELS:
         return None
@@ -322,7 +322,7 @@ def _labels(cells: DistinctCells, values: Array) -> tuple[Any, ...] | None:
 
 
 def native_column(column: RawColumn, conventions: Conventions) -> Column:
-    """A column of the type that its cells have. It has a format in case new rows come as text."""
+    """Make a column from cells that have a type already. It gets a format for new rows of text."""
     cell_format = CellFormat(
         missing_words=column.options.gaps, as_held=column.trained_format.as_held
     )
@@ -342,7 +342,7 @@ def native_column(column: RawColumn, conventions: Conventions) -> Column:
 def _native_categories(column: RawColumn) -> Column:
     originals = column.cells.cat.categories.tolist()
     names = [as_text(original) for original in originals]
-    if len(set(names)) < len(names):  # tidying them would join two
+    if len(set(names)) < len(names):  # trimming made two names equal
         names = [str(original) for original in originals]
     field = column.field(CellFormat(keep_case=True))
     return Column(
