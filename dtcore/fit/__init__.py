@@ -1,7 +1,7 @@
 """Growing, editing and pruning trees, on any `Dataset`.
 
 Start with `choosing`, which shows how a split is chosen, and then `growing` and `pruning`.
-`prepare` makes a `Dataset` of a table. Results are numbers here, and `explain/` puts them in words.
+`prepare` makes a `Dataset` of a table. This folder gives numbers, and `explain/` words them.
 """
 
 from dtcore.fit.candidates import (

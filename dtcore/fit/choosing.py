@@ -6,9 +6,10 @@ node, `BestSplits` takes five steps.
 1. **Each feature offers its best split,** which is the one with the largest *drop*: the node's
    impurity less the mean of its branches', by weight. Only splits that keep to the limits on a
    branch's size count. Numbers are tried at every threshold. Categories either form two groups
-   or get a branch each. CHAID instead merges categories that do not differ, and offers the result.
-2. **Some features are charged,** since one with many possible splits finds a good one by luck.
-3. **The drop becomes a score.**
+   or get a branch each. CHAID instead merges the categories that do not differ in the target.
+2. **Some features are charged:** an amount is taken off the drop, since a feature with many
+   possible splits finds a good one by luck.
+3. **The drop becomes a score,** by which the features are ranked.
 4. **Some features are excluded,** each for one of the reasons in `Excluded`.
 5. **The highest score that is left wins,** even if it is 0, as XOR needs. Scores that differ only
    by rounding are tied, and a tie goes to the earliest feature. With no winner the node is a leaf.
@@ -22,7 +23,8 @@ With their default options, the algorithms differ like this:
     J48    a branch each   thresholds        gain ratio    the drop is below average, or 0
     CHAID  merged                            adjusted p    p is above the level
 
-Only the arithmetic of step 1 is elsewhere: in `splitter.py`, and for CHAID in `chaid.py`.
+Step 1 is done in `splitter.py`, and for CHAID in `chaid.py`. The formulas of CART's charge and of
+the gain ratio are in `tree/criteria.py`.
 
 All the nodes of a batch are searched at once. Arrays are (features, nodes), and a *feature* here is
 a position in `Dataset.features`. A drop is also called a *gain*.
@@ -40,7 +42,7 @@ from dtcore.tree import LEAST_LOG_P, NONE, ROWS, STOP_CODES, Schema, Splits, Sto
 
 
 def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
-    """The codes of the reasons to stop that need no search. A later one overrules an earlier."""
+    """For each node, the code of a `Stop` that needs no search, or 0. The last to apply wins."""
     limits = schema.algorithm.limits
     rows = stats[:, ROWS]
     stop = np.zeros(len(stats), np.int8)
@@ -53,29 +55,30 @@ def early_stops(schema: Schema, stats: Array, depth: Array | int) -> Array:
 
 
 class Excluded(IntEnum):
-    """Why a feature's best split cannot be chosen. In an array, 0 means that it can."""
+    """Why a feature's best split cannot be chosen. In an array, 0 means not excluded."""
 
     NO_SPLIT = 1
     """The feature has no split that keeps to the limits."""
     LOW_GAIN = 2
-    """It gains less than `--min-gain`."""
+    """The split gains less than `--min-gain`."""
     NO_GAIN = 3
-    """It gains nothing, and the algorithm needs a gain or it would only share out missing rows."""
+    """The split gains nothing. J48 excludes all such splits, and others only the `_is_futile`."""
     BELOW_AVERAGE = 4
-    """It gains less than the features do on average, which the gain ratio does not allow."""
+    """The split gains less than the features do on average, which the gain ratio forbids."""
     MANY_CATEGORIES = 5
-    """There is no average, since all features with a split have too many categories to count."""
+    """There is no average gain: every feature with a split has too many categories to be in it."""
     NOT_SIGNIFICANT = 6
-    """Its adjusted p is above CHAID's level."""
+    """The split's adjusted p is above CHAID's level of significance."""
     CHANCE = 7
-    """Nothing is left of its gain after the charge for chance."""
+    """Nothing is left of the gain after the charge for chance."""
 
 
 class BestSplits:
     """Each feature's best split at each node of a batch, and the choice among them."""
 
     drop: Array
-    """The drop in impurity after the charge, in units of `Target.unit`². It may be BARRED."""
+    """The drop in impurity after the charge, or the negative constant BARRED if there is no split.
+    In a regression it is a share of the node's variance, which is `Target.unit` squared."""
     charge: Array
     """What was taken off the drop."""
     possible: Array
@@ -106,7 +109,7 @@ class BestSplits:
         self.offers = Offers(batch.column_splits(), batch.dataset.schema, nodes=len(self.stats))
         self.drop = self.offers.gathered(lambda part: part.drop)
 
-        # 2. Some are charged.
+        # 2. Some features are charged.
         self.charge = np.zeros(self.drop.shape)
         if algorithm.charges_thresholds:
             self._charge_for_thresholds()
@@ -119,7 +122,7 @@ class BestSplits:
         # 3. The drop becomes a score.
         self.score = self._scores()
 
-        # 4. Some are excluded. Of several reasons, a later one overrules an earlier.
+        # 4. Some features are excluded. Of several reasons, a later one overrules an earlier.
         self.excluded = np.zeros(self.drop.shape, np.int8)
         if algorithm.criterion.needs_average_gain:
             self._exclude_below_average()
@@ -146,7 +149,7 @@ class BestSplits:
     def _charge_for_thresholds(self) -> None:
         """J48 charges the bits that it takes to name a threshold, shared among the node's rows.
 
-        A number that is left with nothing has no split.
+        A column of numbers whose drop does not exceed the charge has no split.
         """
         numbers = ~self._constraints.is_category[self._columns]
         thresholds = self.offers.gathered(lambda part: part.thresholds)[numbers]
@@ -156,11 +159,11 @@ class BestSplits:
         self.drop[numbers] = np.where(rest > self.tolerance, rest, BARRED)
 
     def _charge_for_chance(self, charged: Array) -> None:
-        """With hundreds of categories, some grouping fits any target.
+        """Charge the marked features for their many categories, of which some grouping always fits.
 
-        So CART charges such a column what a branch for each category would gain on average if
-        the target were shuffled. A column that is left with nothing keeps its split, so that its
-        working can be read, and is excluded later.
+        CART's charge is what a branch for each category would gain on average if the target were
+        shuffled. A column that is left with no drop keeps its split, so that its working can be
+        read, and is excluded later.
         """
         categories = self.offers.gathered(lambda part: part.categories)[charged]
         self.charge[charged] = self._algorithm.criterion.chance_drop(
@@ -197,20 +200,21 @@ class BestSplits:
     # Step 4: the exclusions
 
     def _exclude_below_average(self) -> None:
-        """A lopsided split has a high gain ratio even if it gains little, so C4.5 bars those.
+        """Exclude the features that gain less than the average, as C4.5 does.
 
+        The reason is that a lopsided split has a high gain ratio even if it gains little.
         J48 leaves columns with very many categories out of the average, unless all have so many.
         """
         rules, constraints = self._algorithm.choice, self._constraints
         has_many = constraints.category_counts >= rules.many_categories * constraints.rows
-        is_counted = self.possible
+        is_in_average = self.possible
         if not has_many.all():
-            is_counted = is_counted & ~has_many[:, None]
-        counted = is_counted.sum(axis=0)
-        self.average_gain = ratio((self.drop * is_counted).sum(axis=0), counted)
+            is_in_average = is_in_average & ~has_many[:, None]
+        features_in_average = is_in_average.sum(axis=0)
+        self.average_gain = ratio((self.drop * is_in_average).sum(axis=0), features_in_average)
         slack = self.tolerance if rules.slack is None else rules.slack
         self.excluded[self.drop < self.average_gain - slack] = Excluded.BELOW_AVERAGE
-        self.excluded[:, counted == 0] = Excluded.MANY_CATEGORIES
+        self.excluded[:, features_in_average == 0] = Excluded.MANY_CATEGORIES
 
     def _exclude_below_min_gain(self) -> None:
         unit = self._target.unit(self.stats)
@@ -221,7 +225,7 @@ class BestSplits:
 
     @lazy
     def _is_futile(self) -> Array:
-        """Marks the splits that would only share out missing rows, since the known rows agree."""
+        """Marks the splits that only share out missing rows, as all known rows have one target."""
         futile = np.zeros(self.drop.shape, bool)
         if not self._constraints.smallest_fraction:  # no row is ever shared out
             return futile

@@ -1,4 +1,4 @@
-"""What an algorithm's rules come to on one set of training rows.
+"""An algorithm's rules for a split, applied to one set of training rows.
 
 The search at a node sees only that node's rows, but some rules depend on all of them: a limit
 that is a share of the whole weight, for example, or the values to which J48 moves a threshold.
@@ -23,7 +23,7 @@ from dtcore.tree import (
     effective_share,
 )
 
-# Each side of a J48 threshold needs this share of the known rows per class, up to so many rows.
+# Each side of a J48 threshold needs min(0.1 × known rows / classes, 25) rows.
 _J48_SIDE_SHARE = 0.1
 _J48_SIDE_ROWS = 25
 # J48 does not separate values that are as close as this.
@@ -37,14 +37,15 @@ class Constraints:
     schema: Schema
     rows: int
     weight: float
+    """The total weight of the training rows, with class weights."""
     has_missing: bool
     """Whether some feature is missing in some training row."""
     categories: Callable[[int], Array]
-    """Gives the codes of a column's, or the target's, categories that are in use or declared."""
+    """Gives the codes of a column's categories that occur in training or were only declared."""
     training_values: Callable[[int], Array]
-    """Gives a column's different values, in order."""
+    """Gives a column's different values in the training rows, in ascending order."""
     weights_share: float = 1.0
-    """The `effective_share` of the rows under their own weights."""
+    """Kish's effective sample size under the row weights, as a share of the number of rows."""
 
     @property
     def algorithm(self) -> Algorithm:
@@ -62,7 +63,7 @@ class Constraints:
 
     @lazy
     def levels(self) -> Array:
-        """How many categories a column's order has, or 0 if it is not of ordered categories."""
+        """The number of categories in a column of ordered categories, and 0 for other columns."""
         fields = self.schema.fields
         return np.array([len(field.categories) if field.ordered else 0 for field in fields])
 
@@ -87,7 +88,7 @@ class Constraints:
         return pays
 
     def effective_rows(self, stats: Array) -> Array:
-        """What the rows of some nodes are worth against chance, under row and class weights."""
+        """Kish's effective sample size of each node under row and class weights, or at least 2."""
         target = self.schema.target
         rows = stats[..., ROWS] * self.weights_share
         if target.class_weights:
@@ -96,13 +97,13 @@ class Constraints:
 
     @lazy
     def category_counts(self) -> Array:
-        """How many categories each feature has. Numbers have none."""
+        """How many categories each feature has. A column of numbers has 0."""
         features = self.schema.features
         return np.array([len(self.categories(f)) if self.is_category[f] else 0 for f in features])
 
     @property
     def row_unit(self) -> float:
-        """The weight that C4.5's estimates take for one row: 1, or the mean if that is less."""
+        """The weight that counts as one row in C4.5's formulas: 1, or the mean weight if less."""
         return min(self.weight / self.rows, 1.0)
 
     # Missing values
@@ -118,17 +119,17 @@ class Constraints:
         return self.algorithm.missing is Missing.LEARN
 
     def with_missing_routed(self, splits: Splits, weights: Array) -> Splits:
-        """The splits with a way for their missing rows, given each branch's known weight."""
+        """The splits with each branch's share of missing rows set, from its known rows' weight."""
         return splits.with_missing_routed(weights, self.fractional, self.schema.fills)
 
     # Which splits are allowed
 
     @lazy
     def smallest_fraction(self) -> float:
-        """The rows that two branches need where rows are shared out, less rounding. Otherwise 0.
+        """The fewest rows that two of a split's branches must have, or 0 if no row is shared out.
 
-        Without it, a tree splits off ever smaller fractions and has more leaves than rows. It is
-        one row, and less on a table small enough for a textbook, whose trees have such branches.
+        Without this limit, a tree splits off ever smaller fractions and has more leaves than rows.
+        It is one row, or 1% of a table under 100 rows, since textbooks' trees have such branches.
         """
         if self.fractional and self.has_missing:
             return min(self.rows / 100, 1) - ROW_ROUNDING
@@ -168,8 +169,8 @@ class Constraints:
     ) -> Array:
         """Which two-way cuts keep to the limits on branches, and to J48's rules for thresholds.
 
-        `rows` and `weight` are the lesser of each cut's two sides, and `known_rows` both sides'
-        together. `neighbours` gives the values just below the cuts and those just above.
+        `rows` and `weight` are those of each cut's smaller side, and `known_rows` is the rows of
+        both sides. `neighbours` gives the values just below the cuts and the values just above.
         """
         allowed = self.large_enough(rows, weight)
         if not self.algorithm.charges_thresholds:
@@ -180,9 +181,9 @@ class Constraints:
         return np.asarray(allowed & (rows >= fewest - ROW_ROUNDING) & ~too_close)
 
     def thresholds_for(self, column: Array, midpoint: Array) -> Array:
-        """The thresholds that stand for some midpoints, each in a column of its own.
+        """The threshold to use for each pair of a column and a midpoint between its values.
 
-        J48 moves each down to a value that some training row has. Other algorithms keep them.
+        J48 moves a midpoint down to the nearest training value. Other algorithms keep it.
         """
         if not self.algorithm.charges_thresholds:
             return midpoint

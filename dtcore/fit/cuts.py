@@ -1,8 +1,8 @@
 """Turning the cuts that a splitter has chosen into `Splits`.
 
 A *cut* is a place in a line of values that has some of a node's rows on its left and the others
-on its right. To become a split it needs a threshold, or two groups of categories, and a way for
-the missing rows. Only the cuts that are asked for get those, which in growing are the winners.
+on its right. To become a split it needs a threshold, or two groups of categories, and a rule for
+the missing rows. That work is done only for the cuts that are asked for: in growing, the winners.
 """
 
 import math
@@ -17,7 +17,7 @@ from dtcore.fit.constraints import Constraints
 from dtcore.tree import ENTROPY, Split, Splits
 
 UNPLACED, LEFT, RIGHT = -1, 0, 1
-"""The side that the search chose for the missing rows, if it chose one."""
+"""The side that the search chose for the missing rows. UNPLACED means that it made no choice."""
 
 LOWEST_THRESHOLD = float(np.finfo(float).min)
 """Stands for a threshold of −∞, since thresholds must be finite."""
@@ -44,7 +44,7 @@ class Cuts(NamedTuple):
 
 
 def is_same_split(split: Split, other: Split) -> bool:
-    """Whether two splits divide known values alike and, if the first places them, missing ones."""
+    """Whether two splits divide known values alike, and missing rows too if `split` placed them."""
     return split.divides_like(other) and (not split.placed or split.missing == other.missing)
 
 
@@ -57,7 +57,7 @@ def two_way_splits(
 ) -> Splits:
     """A split for each cut. An infinite threshold sets the missing rows apart from all others.
 
-    If some splits are of categories, `groups` has the number in each branch, and their codes.
+    If some splits are of categories, `groups` is as `groups_by_branch` gives it.
     """
     count = len(column)
     if groups is None:
@@ -65,7 +65,7 @@ def two_way_splits(
     named, codes = groups
     right_has_values = (threshold < np.inf) | (named[1::2] > 0)
 
-    # Missing rows that were not placed follow the heavier side, unless the algorithm has a way.
+    # Unplaced missing rows take the heavier side. Sharing out or filling overrules that below.
     placed = cuts.side != UNPLACED
     right_is_heavier = cuts.right * (1 - TOLERANCE) > cuts.left
     missing_right = np.where(placed, cuts.side == RIGHT, right_is_heavier)
@@ -87,7 +87,7 @@ def two_way_splits(
 
 
 def _interleaved(left: Array, right: Array | float) -> Array:
-    """A figure for each branch, from those of the left branches and of the right ones."""
+    """An element for each branch: left[0], right[0], left[1], right[1] and so on."""
     per_branch = np.empty(2 * len(left))
     per_branch[::2] = left
     per_branch[1::2] = right
@@ -138,7 +138,8 @@ def groups_by_branch(codes: Array, branch: Array, branches: int) -> tuple[Array,
 def with_levels_named(constraints: Constraints, splits: Splits) -> Splits:
     """The splits, with the thresholds between ordered categories' codes turned into groups.
 
-    The groups name every level of the order, so one that a node's rows lack goes by its place.
+    With the levels low, mid and high, a threshold of 0.5 becomes {low} and {mid, high}. Every level
+    is named, so a level that a node's rows lack still goes to the side that its order gives.
     """
     levels = constraints.levels[splits.column]
     if not levels.any():
@@ -162,9 +163,9 @@ def thresholds_between(
     above: Array,
     on_grid: Array | None = None,
 ) -> Array:
-    """The thresholds between neighbouring values. Where the one above is missing, it is infinite.
+    """The threshold between each pair of neighbouring values, or infinity where `above` is NaN.
 
-    A value that is `on_grid` stands for all those up to it, and so is itself the threshold.
+    Where values are `on_grid`, `below` is the top of a range, and so is itself the threshold.
     """
     middle = midpoints(below, above, constraints.is_date[column])
     if on_grid is not None:
@@ -178,7 +179,7 @@ def midpoints(below: Array, above: Array, is_date: Array | bool = False) -> Arra
 
     Each is halfway, as one would work it out on paper: between 0.1 and 0.2 it is 0.15, and not
     0.15000000000000002. Most are found at once, by rounding the plain midpoint to 15 digits if
-    that only moves its last place. `_midpoint` gives the same for any pair, one at a time.
+    that only moves its last bit. The others go one at a time through `_midpoint`.
     """
     with np.errstate(all="ignore"):
         larger = np.maximum(np.abs(below), np.abs(above))

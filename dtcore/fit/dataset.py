@@ -1,6 +1,6 @@
 """The only access that growing and editing have to rows, wherever the rows are kept.
 
-A `Dataset` gives out the rows at some nodes as a `NodeBatch`, and that gives out only statistics:
+A `Dataset` gives out the rows at some nodes as a `NodeBatch`, which gives out only statistics:
 of its nodes, of a column's values, and of a split's branches. The whole search is built on those,
 so a new source of rows needs nothing but the abstract methods. `tests/pandas_dataset.py` is a
 small example.
@@ -28,13 +28,13 @@ from dtcore.tree import ROWS, Algorithm, Field, Regression, Route, Schema, Split
 T = TypeVar("T")
 
 AT_THE_ROOT: Sequence[Route] = [[]]
-"""One route, of no branches. The batch at its end has all of the rows."""
+"""The routes to the root alone. A *route* lists the branches taken from the root to a node."""
 
 _READ_AHEAD = 4
 
 
 class Dataset(ABC):
-    """Training and holdout rows, of which it gives out statistics."""
+    """The training and holdout rows, which are seen only through their statistics."""
 
     schema: Schema
     left_out: dict[int, str]
@@ -43,7 +43,7 @@ class Dataset(ABC):
     @property
     @abstractmethod
     def constraints(self) -> Constraints:
-        """What the training rows as a whole mean for a split."""
+        """The rules for a split that depend on the training rows as a whole."""
 
     @property
     @abstractmethod
@@ -54,11 +54,11 @@ class Dataset(ABC):
         """The training rows, or the holdout's, at the ends of some routes."""
 
     def source_rows(self, rows: Array) -> Array:
-        """The places of some of its rows in the source, from 0."""
+        """The positions that these rows have in the file or other source, counted from 0."""
         return rows
 
     def row_labels(self, rows: Array) -> list[str]:
-        """What some of its rows are called in the source."""
+        """The names by which a user can find these rows in the source."""
         return [row_label(row) for row in self.source_rows(rows).tolist()]
 
     @property
@@ -94,7 +94,7 @@ class Dataset(ABC):
 
 
 class Children(NamedTuple):
-    """Some children of a batch's nodes: each one's parent and branch, and the rows of them all."""
+    """Some children of a batch's nodes: each child's parent and branch, and their own batch."""
 
     parent: Array
     branch: Array
@@ -121,7 +121,7 @@ class NodeBatch(ABC):
 
     @abstractmethod
     def branch_stats(self, splits: Splits) -> tuple[Array, Array]:
-        """The statistics of each branch's known rows, and of each node's missing rows."""
+        """The statistics of each branch's known rows, and of each node's rows that lack a value."""
 
     @abstractmethod
     def divide(self, splits: Splits) -> Iterator[Children]:
@@ -129,17 +129,17 @@ class NodeBatch(ABC):
 
     @abstractmethod
     def only(self, nodes: Array) -> "NodeBatch":
-        """Some of the nodes. One may be given several times."""
+        """A batch of some of the nodes. A node may be given several times."""
 
     @abstractmethod
     def sample(self, most: int) -> Array:
-        """The numbers of a single node's rows, in order: all, or a seeded sample of so many."""
+        """The row numbers of a batch of one node, in order: all, or a seeded sample of `most`."""
 
     def expect(self, tree: Tree) -> None:  # noqa: B027
         """A hint that the rows will go down this tree, so that its nodes may be counted at once."""
 
     def is_on_grid(self, column: int) -> bool:
-        """Whether only some of a column's thresholds are tried at a single node."""
+        """For a batch of one node, whether only a grid of the column's thresholds is tried."""
         return False
 
     @lazy
@@ -150,8 +150,8 @@ class NodeBatch(ABC):
 
     def column_splits(self) -> list[ColumnSplits]:
         """Every feature's best split at every node, for `BestSplits` to choose from."""
-        if levels := self.dataset.algorithm.significance:
-            return [MergedSplits(self.dataset.constraints, self._chaid_histograms(), levels.merge)]
+        if alpha := self.dataset.algorithm.significance:
+            return [MergedSplits(self.dataset.constraints, self._chaid_histograms(), alpha.merge)]
         return self.splits_by_criterion()
 
     # The search by a criterion
@@ -187,13 +187,13 @@ class NodeBatch(ABC):
         return in_threads(count, range(len(features)), elements)
 
     def rows_by_value(self, column: int) -> tuple[Array, Array]:
-        """The different known values of a column of numbers at a single node, and their rows."""
+        """For a batch of one node, a column's different known numbers and the rows with each."""
         histogram = self.histogram(column)
         is_known = ~np.isnan(histogram.values)
         return histogram.values[is_known], histogram.stats[is_known, ROWS]
 
     def binned(self, column: int, tops: Array | None) -> Histogram:
-        """A histogram in which each number counts as the first of the `tops` that is not below it.
+        """A histogram in which each number is rounded up to the nearest of the `tops`.
 
         Categories have no `tops`, and stay as they are.
         """
@@ -213,19 +213,19 @@ class NodeBatch(ABC):
 
 
 def depth_first(items: Iterator[T], expand: Callable[[T], Iterator[T]]) -> Iterator[None]:
-    """Expand each item, and then all that it expands into. It yields once for each.
+    """Call `expand` on each item, and depth first on the items that it gives. Yield after each.
 
-    This is how batches go down a tree with no recursion and little memory. An expansion is read a
-    few items ahead. Most end within that, and let go of all that they hold before their items are
-    expanded, so a chain of levels needs the memory of two, however long it is.
+    This is how batches go down a tree with no recursion and little memory. Each generator is read
+    a few items ahead. Most generators end within those, and so free their parent batch before the
+    children are expanded. A chain of levels then needs the memory of only two, however long it is.
     """
     stack: list[tuple[deque[T], Iterator[T]]] = [(deque(), items)]
-    del items  # like the names below, it would keep a batch alive
+    del items  # like `ready` and `rest` below, this name would keep a batch alive
     while stack:
         ready, rest = stack.pop()
         ready.extend(islice(rest, _READ_AHEAD - len(ready)))
         if ready:
-            if len(ready) > 1:  # with fewer than were asked for, the rest is empty
+            if len(ready) > 1:  # with one item or none, `rest` is used up
                 stack.append((ready, rest))
             stack.append((deque(), expand(ready.popleft())))
             del ready, rest

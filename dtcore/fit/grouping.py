@@ -22,17 +22,17 @@ from dtcore.tree import ROWS
 
 EXHAUSTIVE_UP_TO = 10
 _POWER_ITERATIONS = 6
-# Groupings are tried for so many node columns at a time that their sums have about this size.
+# To bound memory, groupings are tried for a few node columns at a time, with about this many sums.
 _SUMS_AT_ONCE = 1 << 17
 # This is more than any impurity, so a grouping with too small a branch loses to all others.
 _PENALTY = 100
 
 
 def lined_up(constraints: Constraints, bins: Bins) -> Array | None:
-    """The numbers of all bins, with the categories of each node column in the order for cutting.
+    """A permutation of the bins that puts each node column's categories in the order for cutting.
 
-    Other bins stay where they are, and so do missing rows that are shared out. If no node column
-    has more than two categories to order, this gives None.
+    A *node column* is one column at one node. Bins of numbers or ordered categories do not move,
+    nor do missing rows that are shared out. If no node column has three bins to move, it is None.
     """
     scored_bins = bins.known_sizes if constraints.fractional else bins.sizes
     has_several = scored_bins.reshape(bins.shape) > 2
@@ -55,7 +55,7 @@ def lined_up(constraints: Constraints, bins: Bins) -> Array | None:
 def _sort_keys(
     constraints: Constraints, bins: Bins, node_columns: Array, sizes: Array, moving: Array
 ) -> Array:
-    """A key from −1 to 1 for each `moving` bin. The node columns have `sizes` of those each."""
+    """A key from −1 to 1 for each `moving` bin. Those come in runs of `sizes`, by node column."""
     sums = bins.sums.take(moving, axis=1).astype(float)
     starts = starts_of(sizes)
     has_few = bins.known_sizes[node_columns] <= EXHAUSTIVE_UP_TO
@@ -90,7 +90,7 @@ def groupings(size: int) -> Array:
 
 
 def _best_groupings(constraints: Constraints, bins: Bins, node_columns: Array, size: int) -> Array:
-    """(node columns, size): the best of the `groupings`, for node columns with so many bins."""
+    """(node columns, size): the best of the `groupings`, for node columns of `size` bins."""
     criterion, target = constraints.algorithm.criterion, constraints.schema.target
     right = groupings(size)
     # A matrix product with this adds up the bins of every right group, and then of every left one.
@@ -119,10 +119,10 @@ def _best_groupings(constraints: Constraints, bins: Bins, node_columns: Array, s
 
 
 def principal_component(sums: Array, sizes: Array) -> Array:
-    """Each bin's place, from −1 to 1, on the axis along which its node column's shares vary most.
+    """Each bin's place, from −1 to 1, on the first principal component of the class shares.
 
-    `sums` is (classes, bins), and the node columns have `sizes` of those bins each. The axis is
-    found by power iteration, for all node columns at once.
+    `sums` is (classes, bins), with the bins in runs of `sizes`, one run for each node column. Each
+    run has its own component, and all are found at once by power iteration.
     """
     starts = starts_of(sizes)
     node_column = owners(sizes)
@@ -132,7 +132,7 @@ def principal_component(sums: Array, sizes: Array) -> Array:
 
     sums = sums / total(sums.sum(axis=0))[node_column]
     weight = sums.sum(axis=0)
-    # Start from an axis that no two classes are alike on, and on which large ones stand out.
+    # The first guess is the classes' shares, nudged apart so that no two classes are equal.
     axis = total(sums) + np.sqrt(np.arange(len(sums)) + 1)[:, None] / 100
     for _ in range(_POWER_ITERATIONS):
         place = ratio(np.einsum("cb,cb->b", sums, axis.take(node_column, axis=1)), weight)

@@ -1,8 +1,9 @@
 """The growing loop: every node of a level is searched, and divided, at once.
 
-Under a limit on leaves, the splits that remove most impurity are to be made first. Splitting one
-node at a time would be slow. So the tree is grown by levels as usual, but only as far as best-first
-growth could reach, and the best-first order is then played through on the result.
+Under a limit on leaves, growth is *best-first*: the next split is the one with the most *worth*,
+which is the impurity that it removes from the whole tree. Splitting one node at a time would be
+slow. So the tree is grown by levels as usual, but only as far as best-first growth could reach.
+The splits are then taken in best-first order until the limit is met, and the others are cut off.
 """
 
 import heapq
@@ -18,32 +19,32 @@ from dtcore.fit.dataset import NodeBatch, depth_first
 from dtcore.tree import NONE, ROWS, STOP_CODES, Splits, Stop, Target, Tree, TreeBuilder
 
 Roots = Callable[[], NodeBatch]
-"""Makes the batch to grow from. No caller then holds it, so it is freed after the first level."""
+"""Makes the batch to grow from. Passing the batch itself would keep it alive during all growth."""
 
 
 def grow(roots: Roots, depth: Array) -> Tree:
-    """A tree below each node of a batch. `depth` has each one's depth in the whole tree."""
+    """Grow a tree below each node of a batch. `depth` has each node's depth in the whole tree."""
     tree, _ = _Grower(len(depth)).grow(roots, depth)
     return tree
 
 
-def grow_best_first(roots: Roots, depth: Array, spare_leaves: int, whole: Array) -> Tree:
-    """The same, but the trees add at most so many leaves between them, by the best splits first.
+def grow_best_first(roots: Roots, depth: Array, spare_leaves: int, root_stats: Array) -> Tree:
+    """Like `grow`, but best-first, and adding at most `spare_leaves` leaves in all.
 
-    `whole` is the statistics of the root of the tree that they are to become part of.
+    `root_stats` is the statistics at the root of the whole tree, which the new trees will join.
     """
     allowance = max(spare_leaves, 1)
     while True:
-        budget = _Budget(allowance, whole)
+        budget = _Budget(allowance, root_stats)
         grown, place = _Grower(len(depth), budget).grow(roots, depth)
-        tree = budget.spend(grown, place, spare_leaves)
+        tree = budget.cut_to_limit(grown, place, spare_leaves)
         if tree is not None:
             return tree
-        allowance *= 4
+        allowance *= 4  # too little was grown: see `_Budget.cut_to_limit`
 
 
 def routed_for_missing(batch: NodeBatch, splits: Splits) -> Splits:
-    """The splits, with their way for missing rows worked out from the batch's known rows."""
+    """The splits, with each branch's share of missing rows set from the batch's known rows."""
     known_stats, _ = batch.branch_stats(splits)
     weights = batch.dataset.target.weight_in_data(known_stats)
     return batch.dataset.constraints.with_missing_routed(splits, weights)
@@ -57,7 +58,7 @@ class _OpenNodes(NamedTuple):
     batch: NodeBatch
     depth: Array
     bottleneck: Array
-    """Under a `_Budget`, the least that any split on the way to each of them is worth."""
+    """Under a `_Budget`, the least worth of any split on the path to each node."""
 
     def only(self, nodes: Array) -> "_OpenNodes":
         return _OpenNodes(
@@ -79,13 +80,13 @@ class _Grower:
         self.rows_expected = 1.0
 
     def grow(self, roots: Roots, depth: Array) -> tuple[Tree, Array]:
-        """The tree, and the place in it of each node that the builder numbered."""
+        """The tree, and an array that turns the builder's numbers of nodes into the tree's."""
         with progress.step("Growing", overall=lambda _: self._share_done()):
-            for _ in depth_first(self._plant(roots(), depth), self._split):
+            for _ in depth_first(self._add_roots(roots(), depth), self._split):
                 progress.report("Growing", self._share_done())
         return self.builder.build()
 
-    def _plant(self, batch: NodeBatch, depth: Array) -> Iterator[_OpenNodes]:
+    def _add_roots(self, batch: NodeBatch, depth: Array) -> Iterator[_OpenNodes]:
         rows = batch.stats[:, ROWS]
         expected_levels = 1.5 * np.log2(rows + 1)
         max_depth = batch.dataset.algorithm.limits.max_depth
@@ -101,7 +102,7 @@ class _Grower:
         return iter(self._add(roots))
 
     def _add(self, nodes: _OpenNodes) -> list[_OpenNodes]:
-        """Put new nodes in the tree, and give those that are to be searched, if there are any."""
+        """Put new nodes in the tree, and give those to search, as a list of one batch or none."""
         stop = early_stops(nodes.batch.dataset.schema, nodes.batch.stats, nodes.depth)
         self.builder.describe(nodes.numbers, nodes.batch.stats)
         self.builder.stop(nodes.numbers, stop)
@@ -112,7 +113,7 @@ class _Grower:
         """Split each node in the best way, and give the children that are to be searched."""
         splits, bottleneck = self._search(nodes)
         if nodes.batch.dataset.schema.weighs_classes:
-            # Missing rows go by the weights without the classes', which the search does not know.
+            # The search saw class weights, which must not affect where missing rows go.
             splits = routed_for_missing(nodes.batch, splits)
         first_child = self.builder.split(nodes.numbers, splits)
         for parent, branch, batch in nodes.batch.divide(splits):
@@ -143,12 +144,12 @@ class _Grower:
 # Growing under a limit on leaves
 
 
-def winning_worth(target: Target, best: BestSplits, whole: Array) -> Array:
+def winning_worth(target: Target, best: BestSplits, root_stats: Array) -> Array:
     """How much of the whole tree's impurity each node's best split removes."""
-    share_of_weight = target.weight(best.stats) / target.weight(whole)
+    share_of_weight = target.weight(best.stats) / target.weight(root_stats)
     drop = best.winning_drop * (best.winning_drop > best.tolerance)
-    removed = share_of_weight * drop * (target.unit(best.stats) / target.unit(whole)) ** 2
-    # It is rounded to 33 bits, so that splits that differ only by noise tie.
+    removed = share_of_weight * drop * (target.unit(best.stats) / target.unit(root_stats)) ** 2
+    # The worth is rounded to 33 bits, so that splits that differ only by noise tie.
     mantissa, exponent = np.frexp(removed)
     return np.asarray(np.ldexp(np.rint(mantissa * 2.0**33), exponent - 33))
 
@@ -156,20 +157,20 @@ def winning_worth(target: Target, best: BestSplits, whole: Array) -> Array:
 class _Budget:
     """Keeps growth to the splits that may be among the first `allowance` to be made.
 
-    A split's *bottleneck* is the least worth on the way to it, its own included. Best-first growth
-    makes splits in the order of their bottlenecks, so only the largest of those can be reached.
+    A split's *bottleneck* is the least worth on the path to it, its own included. Best-first growth
+    makes splits by falling bottleneck, so only the `allowance` largest bottlenecks can be reached.
     """
 
-    def __init__(self, allowance: int, whole: Array) -> None:
+    def __init__(self, allowance: int, root_stats: Array) -> None:
         self.allowance = allowance
-        self.whole = whole
+        self.root_stats = root_stats
         self._largest_bottlenecks = np.zeros(0)
         self._searched: list[tuple[Array, Array, Array]] = []
         """For each search: the nodes' numbers, and their best splits' worths and branches."""
 
     def afford(self, nodes: _OpenNodes, best: BestSplits, splits: Splits) -> tuple[Splits, Array]:
-        """Those of the nodes' best splits that are within reach, and the bottlenecks of all."""
-        worths = winning_worth(nodes.batch.dataset.target, best, self.whole)
+        """The nodes' best splits, less any that are out of reach, and every node's bottleneck."""
+        worths = winning_worth(nodes.batch.dataset.target, best, self.root_stats)
         self._searched.append((nodes.numbers, worths, splits.branches))
         bottleneck = np.minimum(worths, nodes.bottleneck)
         largest = np.concatenate((self._largest_bottlenecks, bottleneck[splits.branches > 0]))
@@ -180,11 +181,12 @@ class _Budget:
         self._largest_bottlenecks = largest
         return splits, bottleneck
 
-    def spend(self, tree: Tree, place: Array, spare_leaves: int) -> Tree | None:
-        """The part of a grown tree that best-first growth makes with so many more leaves.
+    def cut_to_limit(self, tree: Tree, place: Array, spare_leaves: int) -> Tree | None:
+        """The part of a grown tree that best-first growth makes by adding `spare_leaves` leaves.
 
-        It is None if that needs a split that seemed out of reach. This can happen where a split
-        with many branches does not fit, and so leaves room for others.
+        The result is None if that takes a split that was not grown, as it seemed out of reach. This
+        can happen where a split with many branches does not fit, and so leaves room for others.
+        `place` turns the builder's numbers of nodes into the tree's.
         """
         worths = np.zeros(len(tree))
         branches = np.zeros(len(tree), np.intp)
@@ -193,7 +195,7 @@ class _Budget:
             branches[place[numbers]] = searched_branches
         is_unmade = branches > 0
 
-        # The queue gives the split of most worth and, of equals, the first in reading order.
+        # The queue gives the split of most worth and, of equals, the first in preorder.
         queue: list[tuple[float, int]] = []
 
         def offer(nodes: list[int]) -> None:

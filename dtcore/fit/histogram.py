@@ -24,14 +24,15 @@ class Histogram:
     sizes: Array
     """The number of bins at each node."""
     values: Array
-    """Node after node, ascending. A category is its code. A missing value is NaN, and is last."""
+    """Each bin's number or category code, ascending within each node. Missing is NaN, and last."""
     stats_between: Callable[[Array], Array]
-    """Given ascending edges, the statistics of the bins from each edge up to the next.
+    """Gives the statistics of runs of bins: for the edges [0, 2, 5], of bins 0–1 and bins 2–4.
 
     A column may have a million bins, so their statistics are worked out only where asked for.
     """
     on_grid: Array | None = None
-    """For each node, whether a bin holds all values up to its own, which is then the threshold."""
+    """For each node, whether the values were rounded up to a *grid*, as a database does if there
+    are very many. A bin then holds a range of values, and its own value is the threshold."""
 
     @classmethod
     def of(
@@ -58,8 +59,8 @@ class Histogram:
 class Bins:
     """The bins of several columns at a run of a batch's nodes, in the form that is scored.
 
-    A *node column* is one column at one node. They come node after node, and the bins of each are
-    ordered as in a `Histogram`. With two columns, x and y:
+    A *node column* is one column at one node. Node columns come node after node, and the bins of
+    each are ordered as in a `Histogram`. With two columns, x and y:
 
         node           0                    1
         node column    0 (x)       1 (y)    2 (x)    3 (y)
@@ -68,7 +69,7 @@ class Bins:
     """
 
     first_node: int
-    """Where its nodes begin among the batch's."""
+    """The position in the batch of the first of these nodes."""
     node_stats: Array
     tolerance: Array
     """For each node, how far two scores may differ and still count as equal."""
@@ -78,10 +79,10 @@ class Bins:
     values: Array
     sums: Array
     """(sums, bins): each class's weight or, for regression, Σ w and Σ w·z, where z is the target in
-    standard deviations from the node's mean. They are integers, in any unit of the node's own."""
+    standard deviations from the node's mean. They are integers, on a scale of each node's own."""
     rows: Array | None
-    """Each bin's rows, in such a unit too. It may be None if they are in proportion to the weight,
-    or if no limit asks for them."""
+    """Each bin's rows, also as scaled integers. It may be None if the rows are in proportion to the
+    weight, or if no limit needs them."""
     on_grid: Array | None = None
     """For each node column, as in a `Histogram`."""
 
@@ -89,7 +90,7 @@ class Bins:
     def of(
         cls, histogram: Histogram, target: Target, node_stats: Array, tolerance: Array
     ) -> "Bins":
-        """One column's bins, with their sums as fixed-point shares of their nodes'."""
+        """One column's bins, with each sum as a fixed-point share of its node's weight."""
         stats = histogram.stats
         whole = node_stats.repeat(histogram.sizes, axis=0)
         if target.labels:
@@ -98,7 +99,7 @@ class Bins:
             weight = target.weight(stats) / target.weight(whole)
             # The means are halved so that their difference cannot overflow.
             z = (stats[:, MEAN] / 2 - whole[:, MEAN] / 2) / target.unit(whole) * 2
-            # They were also rounded, so z is centred again.
+            # The means were also rounded, so z is centred again.
             z -= np.add.reduceat(weight * z, starts_of(histogram.sizes)).repeat(histogram.sizes)
             sums = np.array((weight, weight * z))
         return cls(
@@ -148,7 +149,7 @@ class Bins:
         return np.asarray(self.sizes.reshape(self.shape).sum(axis=1))
 
     def per_node(self, per_bin: Array) -> Array:
-        """Each node's total along the last axis. Any one column's bins hold all of its rows."""
+        """Each node's total along the last axis. The first column's bins hold all its rows."""
         first_column = slice(None, None, len(self.columns))
         sizes = self.sizes[first_column]
         of_first_column = per_bin.take(ranges(self.starts[first_column], sizes), axis=-1)
@@ -162,7 +163,7 @@ class Bins:
 
     @lazy
     def next_values(self) -> Array:
-        """The value of the bin after each. At the end of a node column it means nothing."""
+        """For each bin, the value of the next bin. At the end of a node column it means nothing."""
         return np.append(self.values[1:], np.nan)
 
     def only(self, is_kept: Array) -> "Bins":

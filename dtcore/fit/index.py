@@ -139,7 +139,7 @@ class Indexer:
 
         def sort(place: int) -> SortedColumns:
             progress.report("Sorting", place / len(to_sort))
-            return SortedColumns.of(to_sort[place], self.rows.searched(to_sort[place], rows))
+            return SortedColumns.of(to_sort[place], self.rows.filled_values(to_sort[place], rows))
 
         binned = []
         for block in _blocks(len(to_bin), len(rows), BINNED_ELEMENTS):
@@ -158,7 +158,7 @@ class Indexer:
 
         def code(column: int, most: int = few) -> _Coded | None:
             progress.checkpoint()
-            values = self.rows.searched(column, rows)
+            values = self.rows.filled_values(column, rows)
             if schema.fields[column].kind == "category":
                 return _Coded(np.arange(int(values.max()) + 1.0), values)
             return _coded_numbers(values, most)
@@ -297,8 +297,8 @@ class BinnedColumns:
             else:  # a regression has no classes, so all its nodes are in one run
                 sums = self._regression_sums(weights)
             rows = None
-            if with_rows and weights.differs_from_rows:
-                rows = _summed(weights.rows[entries], bin, len(counts))
+            if with_rows and weights.has_weights:
+                rows = _summed(weights.row_share[entries], bin, len(counts))
             yield Bins(
                 first_node=first,
                 node_stats=weights.stats[nodes],

@@ -250,7 +250,7 @@ class MemoryDataset(TableDataset):
             return np.flatnonzero(in_training | ~in_table)
 
         def training_values(column: int) -> Array:
-            return np.unique(rows.searched(column, train))
+            return np.unique(rows.filled_values(column, train))
 
         may_miss = self.schema.has_missing.intersection(self.features)
         has_missing = any(is_missing(columns[column].values[train]).any() for column in may_miss)

@@ -96,7 +96,7 @@ class MemoryBatch(NodeBatch):
 
     def histogram(self, column: int) -> Histogram:
         in_order = self.node_rows.take(self.index().order(column), self.node_rows.sizes)
-        values = self.rows.searched(column, in_order.rows)
+        values = self.rows.filled_values(column, in_order.rows)
         if values.dtype.kind != "f":  # a category's code is −1 where it is missing
             values = np.where(values < 0, np.nan, values)
 
@@ -123,7 +123,7 @@ class MemoryBatch(NodeBatch):
     # With these two CHAID needs no index, which halves its time on a large table.
 
     def rows_by_value(self, column: int) -> tuple[Array, Array]:
-        values = self.rows.searched(column, self.node_rows.rows)
+        values = self.rows.filled_values(column, self.node_rows.rows)
         is_known = ~np.isnan(values)
         if self.node_rows.share is None:
             return np.unique(values[is_known], return_counts=True)
@@ -131,7 +131,7 @@ class MemoryBatch(NodeBatch):
         return different, np.bincount(place, self.node_rows.share[is_known])
 
     def binned(self, column: int, tops: Array | None) -> Histogram:
-        values = self.rows.searched(column, self.node_rows.rows)
+        values = self.rows.filled_values(column, self.node_rows.rows)
         # Each entry gets a place among the tops, or the one after them all if it is missing.
         if tops is None:
             tops = np.arange(len(self.dataset.fields[column].categories), dtype=float)

@@ -20,7 +20,7 @@ class PruningPlan(ABC):
     """The steps of one pruning. They are numbered from 1, and step 0 is the tree as it was."""
 
     method: str
-    """Its value of `--prune`."""
+    """The value of `--prune` that gives this plan."""
     steps: int
     """The number of the last step."""
     chosen: int
@@ -33,7 +33,7 @@ class PruningPlan(ABC):
 
     @abstractmethod
     def leaves(self, step: int) -> int:
-        """How many leaves that tree has, which is known without making it."""
+        """The number of leaves at the end of a step, which is known without making the tree."""
 
     @abstractmethod
     def path(self, step: int) -> Path:
@@ -41,15 +41,15 @@ class PruningPlan(ABC):
 
 
 class Fate(IntEnum):
-    """What a step does with the node that it weighs."""
+    """What a step does with its node."""
 
     KEPT = 0
     CUT = 1
     CUT_ON_TIE = 2
     COLLAPSED = 3
-    """It is cut because its subtree makes no fewer training errors than a leaf would."""
+    """The node is cut because its subtree makes no fewer training errors than a leaf would."""
     REPLACED = 4
-    """Its largest branch is raised into its place."""
+    """The node's largest branch is raised into its place."""
 
 
 class Decisions(NamedTuple):
@@ -70,7 +70,7 @@ class Decisions(NamedTuple):
 
 
 class NodeByNodePlan(PruningPlan):
-    """A plan with a step for each node that it weighs. The method takes all of the steps."""
+    """A plan in which each step decides the `Fate` of one node. The last step is `chosen`."""
 
     def __init__(self, schema: Schema, root: Node, decisions: Decisions) -> None:
         self.schema = schema
@@ -97,11 +97,11 @@ class NodeByNodePlan(PruningPlan):
         return Fate(self.decisions.fate.item(step - 1))
 
     def node(self, step: int) -> Node:
-        """The node that a step weighs, as it was before pruning."""
+        """The node that a step decides on, as it was before pruning."""
         return Node.of(self.unpruned, self.decisions.node.item(step - 1))
 
     def parent(self, step: int) -> Node:
-        """The node that is above that one when the step begins. The root is its own parent."""
+        """The parent of a step's node when the step begins. The root is its own parent."""
         ancestors = self._ancestors(step)
         if not ancestors:
             return Node.of(self.unpruned)
@@ -130,6 +130,6 @@ class NodeByNodePlan(PruningPlan):
 
 
 def rows_to_prune(dataset: TableDataset) -> MemoryDataset:
-    """All rows in memory, for a method that sends them down other trees than the grown one."""
+    """The data set in memory, for a method that needs single rows. A database refuses."""
     work = "Cross-validation" if dataset.algorithm.prune == "cost-complexity" else "Subtree raising"
     return dataset.require_all_rows(work, "Or prune by reduced-error, on a holdout.")

@@ -1,8 +1,8 @@
 """Making a table ready for growing: its target, its unused rows, its holdout and its features.
 
 `prepare_rows` has the steps, for a table in memory and for one in a database alike. It works on the
-rows that the table holds, which may be only a sample. Whatever has to be true of all the rows, it
-asks of a `ChosenRows`.
+rows that the table holds, which may be only a sample. For anything that depends on all the rows,
+it asks a `ChosenRows`.
 """
 
 from abc import ABC, abstractmethod
@@ -36,16 +36,16 @@ D = TypeVar("D", bound=TableDataset)
 
 
 class RowCounts(NamedTuple):
-    """How many rows were chosen, and how many of those cannot be used. Frequencies count."""
+    """How many rows were chosen, and how many are unusable. A row of frequency 3 counts as 3."""
 
     chosen: int
     unused: UnusedRows
 
 
 class ChosenRows(ABC, Generic[D]):
-    """The rows that `--where` and `--frequency` have chosen, wherever they are.
+    """The rows that `--where` and `--frequency` have chosen, in memory or in a database.
 
-    Masks and arrays are of the rows that the `table` holds. `D` is the data set that they become.
+    Arrays cover only the rows that `table` holds. `D` is the type of data set that is made.
     """
 
     def __init__(self, table: Table, options: Options) -> None:
@@ -55,7 +55,10 @@ class ChosenRows(ABC, Generic[D]):
 
     @abstractmethod
     def representative(self) -> Table:
-        """The table by which classes and identifiers are judged: its rows, and perhaps more."""
+        """The table from which to find the classes and the identifiers.
+
+        It begins with the rows of `table`. A database adds rows for values that its sample lacks.
+        """
 
     @abstractmethod
     def count(self, target: Target) -> RowCounts:
@@ -63,11 +66,11 @@ class ChosenRows(ABC, Generic[D]):
 
     @abstractmethod
     def notes(self, chosen: int) -> list[str]:
-        """Say how so many rows came to be chosen."""
+        """Notes for the user on how the rows were chosen, given how many there are."""
 
     @abstractmethod
     def weights(self) -> Array | None:
-        """Each row's weight, unless all count alike."""
+        """Each row's weight, or None if all rows weigh the same."""
 
     @abstractmethod
     def held_out(self, rows: Array, y: Array, target: Target) -> Array:
@@ -75,11 +78,11 @@ class ChosenRows(ABC, Generic[D]):
 
     @abstractmethod
     def is_numbered(self) -> bool:
-        """Whether the first column counts the rows."""
+        """Whether the first column is a row number."""
 
     @abstractmethod
     def dataset(self, local: MemoryDataset, chosen: int) -> D:
-        """Make the data set of all the rows from that of the table's, and complete its schema."""
+        """The data set of all the rows, with a complete schema. `local` has the table's rows."""
 
 
 def prepare_rows(rows: ChosenRows[D]) -> D:
@@ -127,7 +130,7 @@ def prepare_rows(rows: ChosenRows[D]) -> D:
 def _schema(
     table: Table, options: Options, *, target: Target, features: tuple[int, ...], unused: UnusedRows
 ) -> Schema:
-    """The schema, as yet without what follows from the training rows' statistics."""
+    """The schema, without the parts that `trained_schema` adds from the training rows."""
     fields = tuple(column.field for column in table.columns)
     algorithm = algorithm_for(options, isinstance(target, Regression))
     return Schema(
@@ -145,7 +148,7 @@ def _schema(
 
 
 def _holdout_notes(schema: Schema) -> list[str]:
-    """Warn if a feature's dates choose the holdout, since a tree cannot carry a trend on."""
+    """Warn if the holdout is chosen by a feature of dates, since a tree cannot extrapolate."""
     condition = schema.options.holdout_where
     if not condition:
         return []
@@ -175,7 +178,7 @@ def check_division(options: Options, has_training: bool, has_holdout: bool) -> N
 
 
 def prepare_in_memory(table: Table, options: Options, by_position: bool = False) -> MemoryDataset:
-    """Prepare the rows that the options choose from all that were read.
+    """The data set of the table's rows that the options choose.
 
     `by_position` draws a holdout by the rows' order, as trees of format version 1 did.
     """
@@ -183,7 +186,7 @@ def prepare_in_memory(table: Table, options: Options, by_position: bool = False)
 
 
 class _ChosenInMemory(ChosenRows[MemoryDataset]):
-    """The table holds all the rows, each as often as its frequency says."""
+    """Chosen rows that are all in the table, each repeated as often as its frequency says."""
 
     def __init__(self, table: Table, options: Options, by_position: bool) -> None:
         super().__init__(table, options)

@@ -14,7 +14,7 @@ from dtcore.tree import MEAN, ROWS, ColumnReader, NodeRows, Schema, is_missing
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Every row's values, target and weight in growing."""
+    """The columns, target and weight of every row of the table, as growing uses them."""
 
     schema: Schema
     columns: ColumnReader
@@ -30,19 +30,19 @@ class Rows:
         return weight if node_rows.share is None else weight * node_rows.share
 
     def stats(self, node_rows: NodeRows, group: Array, groups: int) -> Array:
-        """The statistics of so many groups, given each entry's group."""
+        """The statistics of each group of entries. `group` numbers them from 0 to `groups` − 1."""
         y = self.y.take(node_rows.rows)
         return self.schema.target.stats(y, node_rows.share, self.weights(node_rows), group, groups)
 
-    def searched(self, column: int, rows: Array) -> Array:
-        """A column's values as the search sees them: with the missing filled in, if so asked."""
+    def filled_values(self, column: int, rows: Array) -> Array:
+        """A column's values in some rows, with missing values filled under `--missing fill`."""
         values: Array = self.columns.values[column].take(rows)
         if column in self.schema.fills and column in self.schema.has_missing:
             values[is_missing(values)] = self.schema.fills[column]
         return values
 
-    def searched_cells(self, column: Array, row: Array) -> Array:
-        """The number that the search sees for each pair of a column and a row."""
+    def filled_cells(self, column: Array, row: Array) -> Array:
+        """Like `filled_values`, but with a column of numbers given for each row."""
         one_per_node = NodeRows(row, None, np.ones_like(row))
         values = self.columns.read(column, one_per_node)
         if self.schema.fills:
@@ -61,8 +61,8 @@ class RowWeights:
 
     is_uniform: bool
     """Whether all entries weigh the same, so that counting them is enough."""
-    differs_from_rows: bool
-    """Whether the rows have weights, so that `rows` is not the same as `weight`."""
+    has_weights: bool
+    """Whether there are row or class weights, so that `row_share` differs from `weight`."""
     classes: int
     """The number of classes, which is 0 for regression."""
 
@@ -74,7 +74,7 @@ class RowWeights:
         self.node_weight = self._target.weight(stats)
         self.y = rows.y.take(node_rows.rows)
         self.is_uniform = self._given_weight is None
-        self.differs_from_rows = rows.weight is not None
+        self.has_weights = rows.weight is not None
         self.classes = len(self._target.labels)
 
     def per_entry(self, per_node: Array) -> Array:
@@ -90,7 +90,7 @@ class RowWeights:
         return np.asarray(np.maximum(fixed(share), 1))
 
     @lazy
-    def rows(self) -> Array:
+    def row_share(self) -> Array:
         """Each entry's share of its node's rows."""
         return fixed(self.node_rows.shares / self.per_entry(self.stats[:, ROWS]))
 
@@ -99,7 +99,7 @@ class RowWeights:
         """Each entry's weight × its target's distance z from the node's mean.
 
         For regression, z is in the node's standard deviations. Two classes count as 0 and √2,
-        whose variance is their gini. Each node's moments sum to exactly 0.
+        since the variance is then 2p(1 − p), the gini. Each node's moments sum to exactly 0.
         """
         starts = self.node_rows.starts
         if self.classes:

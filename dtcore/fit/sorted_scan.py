@@ -210,13 +210,13 @@ class SortedSplitter:
             values = np.full((columns, entries + 1), np.nan)
             for place, column in enumerate(block.columns.tolist()):
                 rows_in_order = self._node_rows.rows.take(block.order[place])
-                values[place, :-1] = self._rows.searched(column, rows_in_order)
+                values[place, :-1] = self._rows.filled_values(column, rows_in_order)
             return values[:, :-1], values[:, 1:]
 
         row_sides = sides
         rows = weight = lesser_side(sides, weights.node_weight)
-        if weights.differs_from_rows:
-            row_sides = _Sides.of(_in_order(weights.rows, block.order, is_known), weights)
+        if weights.has_weights:
+            row_sides = _Sides.of(_in_order(weights.row_share, block.order, is_known), weights)
             rows = lesser_side(row_sides, rows_at_node)
         return self._constraints.allows_cuts(
             rows=rows,
@@ -279,8 +279,8 @@ class _SortedSplits(ColumnSplits):
     def splits(self, column: Array, node: Array) -> Splits:
         place = column, node
         table_column = self.columns[column]
-        below = self.rows.searched_cells(table_column, self.row_below[place])
-        above = self.rows.searched_cells(table_column, self.row_above[place])
+        below = self.rows.filled_cells(table_column, self.row_below[place])
+        above = self.rows.filled_cells(table_column, self.row_above[place])
         threshold = thresholds_between(self.constraints, table_column, below, above)
         cuts = Cuts(self.cuts.side[place], self.cuts.left[place], self.cuts.right[place])
         return two_way_splits(self.constraints, table_column, cuts, threshold)

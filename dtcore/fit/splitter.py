@@ -34,16 +34,16 @@ from dtcore.fit.histogram import Bins
 from dtcore.tree import NONE, ROWS, Criterion, Schema, Splits
 
 BARRED = -4.0
-"""The drop of a split that is not allowed. All others lie between 0 and 1, or as many bits."""
+"""Stands for the drop of a split that is not allowed. A real drop is from 0 to 1, or in bits."""
 SUMS_AT_ONCE = 1 << 15
-"""To bound memory, cuts are scored in runs that have about so many sums."""
+"""To bound memory, cuts are scored in runs that have about this many sums."""
 
-# In a column with more categories than this, one that a node's rows lack gets no branch there.
+# Up to this many categories, a multiway split also has branches for those that its node lacks.
 _EMPTY_BRANCHES_UP_TO = 50
 
 
 def is_allowed(drop: Array) -> Array:
-    """Which drops are not BARRED. A drop that has had BARRED added to it counts as barred too."""
+    """Which drops are not BARRED. `sorted_scan.py` bars by adding BARRED, so any near it count."""
     return drop > BARRED / 4
 
 
@@ -56,7 +56,7 @@ class ColumnSplits(ABC):
     columns: Array
     first_node: int = 0
     drop: Array
-    """The drop in impurity, in units of `Target.unit`². It is BARRED where there is no split."""
+    """The drop in impurity, or BARRED. In a regression it is a share of the node's variance."""
     thresholds: Array | int = 0
     """How many thresholds were allowed, for J48's charge."""
     categories: Array | int = 0
@@ -70,13 +70,13 @@ class ColumnSplits(ABC):
 
     @abstractmethod
     def splits(self, column: Array, node: Array) -> Splits:
-        """The splits at some places in the arrays. Growing makes only the winners."""
+        """The split at each [column, node] of the arrays. Growing asks only for the winners."""
 
 
 class Offers:
     """The best split of every feature at every node of a batch, as one table.
 
-    The splitters give these in *parts*, each of which covers some features at a run of the nodes.
+    The splitters give the splits in *parts*, each covering some features at a run of the nodes.
     A *feature* is a position in `Schema.features`.
     """
 
@@ -86,7 +86,7 @@ class Offers:
         feature_of_column[features] = np.arange(len(features))
 
         self.parts = parts
-        self._areas: list[tuple[Array, slice]] = []
+        self._areas: list[tuple[Array, slice]] = []  # the features and nodes of each part
         self._part = np.empty((len(features), nodes), np.int32)
         self._place_in_part = np.empty(len(features), np.intp)
         for index, part in enumerate(self.parts):
@@ -120,10 +120,10 @@ class ThresholdScores(NamedTuple):
     """Every allowed threshold of one column at one node, in ascending order."""
 
     below: Array
-    """The last bin that is not above the threshold."""
+    """The index of the last bin on the threshold's left."""
     drop: Array
     side: Array
-    """Where the missing rows do best."""
+    """Where the missing rows do best: LEFT, RIGHT or UNPLACED."""
 
 
 def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
@@ -140,8 +140,9 @@ def plain_splitter(constraints: Constraints, bins: Bins) -> list[ColumnSplits]:
 
 
 class TwoWaySplits(ColumnSplits):
-    """The best cut of each node column. A cut is known by the last bin on its left.
+    """The best cut of each *node column*, which is one column at one node, as in `Bins`.
 
+    A cut has the number of the last bin on its left. A weighted impurity is weight × impurity.
     Weights and weighted impurities are in the units of `Bins.sums`.
     """
 
@@ -155,7 +156,7 @@ class TwoWaySplits(ColumnSplits):
     _left_weight: Array
     """For each cut, the weight of the bins on its left."""
     _missing_left: Array
-    """For each cut, whether it does better with the missing numbers on its left."""
+    """For each cut, whether it does better with the missing rows on its left."""
 
     def __init__(self, constraints: Constraints, bins: Bins) -> None:
         self.columns = bins.columns
@@ -239,7 +240,7 @@ class TwoWaySplits(ColumnSplits):
         return ThresholdScores(cut, drop, self._missing_side(np.zeros_like(cut), cut))
 
     def _best_cuts(self, column: Array, node: Array) -> tuple[Array, Cuts]:
-        """The best cut at some places in the arrays: its number, and its sides."""
+        """The best cut at each [column, node] of the arrays: its number, and its sides."""
         node_column = node * len(self.columns) + column
         sizes = self._sizes[node_column]
         whole = self._node_weight[node]
@@ -265,7 +266,7 @@ class TwoWaySplits(ColumnSplits):
         return cut, Cuts(side, left / whole, right / whole)
 
     def _missing_side(self, node_column: Array, cut: Array) -> Array:
-        """Where the missing rows go at some cuts, each in a node column of its own."""
+        """The side that the missing rows take, for each pair of a node column and a cut in it."""
         if not self._constraints.places_missing:
             return np.full(len(cut), UNPLACED)
         side = np.where(self._has_missing[node_column], RIGHT, UNPLACED)
@@ -273,7 +274,7 @@ class TwoWaySplits(ColumnSplits):
         return side
 
     def _places_in_line(self, bins: Array) -> Array:
-        """Where the bins of some whole node columns stood when their cuts were scored."""
+        """Each bin's position after `lined_up`. `bins` must cover whole node columns."""
         if self._line is None:
             return bins
         place = np.empty_like(self._line)
@@ -299,10 +300,9 @@ def first_best_cuts(
 
 
 class _CutScorer:
-    """Scores the cut after every bin, with the bins in their own order or in that of a `line`.
+    """Scores the cut after every bin. A `line`, from `lined_up`, puts the bins in another order.
 
-    Its arrays of sums have the criterion's sums along their first axis, and after those the rows,
-    if the bins count them.
+    Along its first axis, an array of sums has the `Bins.sums` and then, if given, the `Bins.rows`.
     """
 
     def __init__(self, constraints: Constraints, bins: Bins, line: Array | None) -> None:
@@ -315,7 +315,7 @@ class _CutScorer:
 
         self.node_totals = bins.per_node(sums)
         self.node_weight = self.weight(self.node_totals).astype(float)
-        self.with_missing = np.flatnonzero(bins.has_missing)
+        self.with_missing = np.flatnonzero(bins.has_missing)  # these are node columns
         self.missing_sums = sums.take(bins.ends[self.with_missing], axis=1)
 
         # With the node's total taken off a node column's last bin, the running sum restarts there.
@@ -339,7 +339,7 @@ class _CutScorer:
         return np.broadcast_to(impurity.reshape(len(self.bins.node_stats), -1), self.bins.shape)
 
     def remaining_after(self) -> Array:
-        """The weighted impurity that each cut leaves, with any missing numbers on its right."""
+        """The weighted impurity that each cut leaves, with any missing rows on its right."""
         bins, constraints = self.bins, self.constraints
         remaining = np.empty(len(bins.values))
         for run in slices(len(remaining), max(SUMS_AT_ONCE // len(self.left), 1)):
@@ -352,14 +352,14 @@ class _CutScorer:
         return remaining
 
     def better_with_missing_left(self, remaining: Array) -> tuple[Array, Array]:
-        """The cuts that leave less impurity with the missing numbers on their left, and how much.
+        """The cuts that do better with the missing rows on their left, and the impurity they leave.
 
-        So far the missing numbers were on the right of every cut, since their bin is the last.
+        In `remaining` the missing rows are on the right of every cut, since their bin is the last.
         Missing categories need no second try: they were lined up like any other category.
         """
         bins = self.bins
         node, column = np.divmod(self.with_missing, len(bins.columns))
-        # These are the cuts between known values. The next one sets the missing rows alone.
+        # These are the cuts between known values. The cut after them sets the missing rows apart.
         count = np.maximum(bins.known_sizes[self.with_missing] - 1, 0)
         count[self.constraints.is_unordered[bins.columns[column]]] = 0
         cut = ranges(bins.starts[self.with_missing], count)
@@ -404,7 +404,7 @@ class _CutScorer:
 
 
 class _MultiwaySplits(ColumnSplits):
-    """The one split of each node column of categories, which has a branch for each."""
+    """The only split of each node column of categories, with a branch for each category."""
 
     def __init__(self, constraints: Constraints, bins: Bins) -> None:
         self.columns = bins.columns
@@ -432,7 +432,7 @@ class _MultiwaySplits(ColumnSplits):
         return np.add.reduceat(per_bin * self._is_scored, self._starts, axis=-1)
 
     def _keeps_to_limits(self, bins: Bins) -> Array:
-        """Two branches must be large enough. Most algorithms also allow none that is too small."""
+        """Whether each split has two large enough branches and, except in J48, none too small."""
         constraints, node = self._constraints, bins.node_of_bin
         row_share = self._weight_share
         if bins.rows is not None:
@@ -458,7 +458,7 @@ class _MultiwaySplits(ColumnSplits):
         present = self._values[bins].astype(np.intp)
         known_branches, codes = self._categories_with_branches(column, sizes, present)
 
-        # Missing rows that are placed get a last branch, since no other could do better for them.
+        # If the search places missing rows, they get a last branch of their own, which scores best.
         placed = self._has_missing[node_column] & self._constraints.places_missing
         branches = known_branches + placed
         branch_of_code = ranges(starts_of(branches), known_branches)
@@ -487,8 +487,8 @@ class _MultiwaySplits(ColumnSplits):
     ) -> tuple[Array, Array]:
         """How many categories get a branch in each split, and their codes.
 
-        The splits' nodes have `sizes` of the `present` codes each. A column with few categories
-        has a branch for all of them instead, as in the textbooks.
+        `present` has the codes that occur at each split's node, in runs of `sizes`. Those get the
+        branches, unless the column has few categories: then all do, as in the textbooks.
         """
         pool = [present]
         pool_size = len(present)
