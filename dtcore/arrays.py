@@ -75,7 +75,7 @@ def run_starts(keys: Array) -> Array:
     return np.flatnonzero(begins)
 
 
-def running(values: Array, starts: Array) -> tuple[Array, Array]:
+def running_sums(values: Array, starts: Array) -> tuple[Array, Array]:
     """Running sums along the last axis that restart with every run, and each run's total.
 
     The values must be integers, so that one run leaves no rounding error in the next.
@@ -91,7 +91,7 @@ def smallest_type(count: int) -> np.dtype[Any]:
     return np.min_scalar_type(max(count - 1, 0))
 
 
-def followed(links: Array) -> Array:
+def chain_ends(links: Array) -> Array:
     """For each index, the end of its chain of links: an index that links to itself."""
     while True:
         further = links.take(links)  # each pass doubles the stride
@@ -122,7 +122,7 @@ def plogp(p: Array) -> Array:
     return terms
 
 
-def fixed(values: Array) -> Array:
+def to_fixed_point(values: Array) -> Array:
     """Numbers of about 1 or less, as integers in which `ONE` stands for 1."""
     return (values * ONE).astype(np.int64)
 

@@ -28,15 +28,15 @@ from dtcore.explain import (
     as_markdown,
     counts_impurities,
     counts_lines,
+    parse_counts,
     pruning_verdict,
     tree_lines,
-    typed_counts,
 )
 from dtcore.export import (
     NARROWEST_DIAGRAM,
     Evaluation,
     Query,
-    SqlTable,
+    SqlOptions,
     choose_export_format,
     explanation,
     export_tree,
@@ -79,7 +79,7 @@ def run_datasets(arguments: Namespace) -> None:
 
 
 def run_impurity(arguments: Namespace) -> None:
-    counts = typed_counts(arguments.counts)
+    counts = parse_counts(arguments.counts)
     if arguments.json:
         print_json(counts_impurities(counts))
     else:
@@ -317,7 +317,7 @@ def run_export(arguments: Namespace) -> None:
     with _open_output(arguments, path_of(model.schema.origin)) as stream:
         stream.write(exported)
     if format_name == "sql":
-        table = SqlTable(arguments.table, dialect=arguments.dialect)
+        table = SqlOptions(arguments.table, dialect=arguments.dialect)
         _print_notes(Query(model.schema, model.root, table).notes)
 
 

@@ -20,15 +20,15 @@ import pandas as pd
 from dtcore import text
 from dtcore.arrays import Array
 from dtcore.database import (
-    DatabaseSampleReader,
+    DatabaseEvaluationReader,
     RemoteRaw,
     RemoteTable,
     TrainedReading,
     check_query_was_run,
     connect,
-    has_tables,
     is_database,
     is_parquet,
+    is_server_or_database_file,
     prepare_in_database,
     read_from_engine,
     read_through_duckdb,
@@ -61,18 +61,18 @@ from dtcore.read import (
     unique_names,
     while_reading,
     with_names,
-    without_padding,
+    without_empty_last_columns,
 )
 from dtcore.table import (
+    EvaluationReader,
+    EvaluationSet,
     Meanings,
-    MemorySampleReader,
+    MemoryEvaluationReader,
     NewRows,
-    NewSample,
-    SampleReader,
     Table,
     position_of,
+    read_evaluation_set,
     read_new_rows,
-    read_sample,
     typed_table,
     with_needed_text,
 )
@@ -139,9 +139,9 @@ class NewReader:
             self._array_positions[width] = [*rows.positions.values()]
         return rows, [*raw.notes, *rows.notes]
 
-    def sample(
+    def evaluation_set(
         self, source: Source, options: Options, meanings: Meanings
-    ) -> tuple[Origin, NewSample]:
+    ) -> tuple[Origin, EvaluationSet]:
         """Read rows to evaluate the tree on. They may stay in their database."""
         schema = self.schema
         origin, raw = self.read(source, options, to_predict=False)
@@ -149,12 +149,12 @@ class NewReader:
             check_query_was_run(schema, [self._target_field], raw.names)
             note = f"These rows did not come through the tree's query: {schema.options.query}"
             raw = replace(raw, notes=(*raw.notes, note))
-        reader: SampleReader
+        reader: EvaluationReader
         if isinstance(raw, RemoteRaw):
-            reader = DatabaseSampleReader(raw, schema, options)
+            reader = DatabaseEvaluationReader(raw, schema, options)
         else:
-            reader = MemorySampleReader(raw, schema, options)
-        return origin, read_sample(reader, self.tree.columns_used, meanings)
+            reader = MemoryEvaluationReader(raw, schema, options)
+        return origin, read_evaluation_set(reader, self.tree.columns_used, meanings)
 
     def read(self, source: Source, options: Options, to_predict: bool = True) -> tuple[Origin, Raw]:
         """Read a source's cells. With `to_predict`, every row is fetched into memory and kept."""
@@ -247,7 +247,7 @@ def _read_by_engine(
     source: Source, options: Options, to_predict: bool, trained: TrainedReading | None
 ) -> tuple[Origin, Raw]:
     """Read a database or Parquet by its engine. Any other file is read here and given to DuckDB."""
-    if options.table and not has_tables(source):
+    if options.table and not is_server_or_database_file(source):
         name = origin_of(source).name if isinstance(source, Source) else "This"
         raise DtreeError(f"{name} is no database, so it has no --table. A --query calls it data.")
     if is_database(source) or is_parquet(source):
@@ -400,7 +400,7 @@ class _TrainedNames:
 
     def _by_position(self, raw: Raw) -> Raw:
         names = self.names
-        raw = without_padding(raw, len(names))
+        raw = without_empty_last_columns(raw, len(names))
         if len(raw.columns) == len(names) - 1 and names[-1] == self.optional_target:
             names = names[:-1]
         if len(raw.columns) != len(names):

@@ -13,13 +13,13 @@ from dtcore.arrays import Array
 from dtcore.errors import DtreeError, warn
 from dtcore.explain import RowValues, tree_lines
 from dtcore.export import (
+    DiagramOptions,
     Evaluation,
     Explanation,
-    Page,
-    SqlTable,
-    as_cell,
+    SqlOptions,
     explanation,
     export_tree,
+    plain_value,
     segments_frame,
 )
 from dtcore.options import DEFAULTS, OF_READING, Options
@@ -141,7 +141,7 @@ class Model:
         """
         # `columns` is checked as `features` is, so it may be a list or text with commas.
         checked = Options().changed({"max_depth": max_depth, "features": columns})
-        sql_table = SqlTable(
+        sql_table = SqlOptions(
             name=table and str(table),
             columns=checked.features,
             lower_case=lower_case,
@@ -149,7 +149,9 @@ class Model:
             proba=proba,
             dialect=dialect,
         )
-        return export_tree(self._state, format, checked.max_depth, sql_table, Page(width, ascii))
+        return export_tree(
+            self._state, format, checked.max_depth, sql_table, DiagramOptions(width, ascii)
+        )
 
     def explain(self) -> str:
         """The worked solution, in Markdown."""
@@ -201,7 +203,7 @@ def _through_pipeline(
         field = state.schema.fields[column]
         if field.source_name in labels:
             trained = state.dataset.table.columns[column] if state.dataset else None
-            cell = as_cell(field, value, trained)
+            cell = plain_value(field, value, trained)
             row[labels[field.source_name]] = [np.nan if cell is None else cell]
     _, raw = state.reader.read(row, options)
     rows = state.reader.conform(raw, options)

@@ -267,8 +267,8 @@ class ModelState:
 
     def compare(self, source: Source, options: Options, label: Meanings = ()) -> Comparison:
         """Send another table's rows down the tree, and compare their figures with training's."""
-        origin, sample = self.reader.sample(source, options, label)
-        return compare_with_new_rows(self.schema, self.root, self.dataset, origin.name, sample)
+        origin, new_data = self.reader.evaluation_set(source, options, label)
+        return compare_with_new_rows(self.schema, self.root, self.dataset, origin.name, new_data)
 
     # Saving
 

@@ -30,12 +30,12 @@ from dtcore.analysis.scores import (
     column_importance,
     dataset_score,
     dataset_scores,
+    has_shared_out_rows,
     leaves_give_scores,
     measure_of,
     only_auc_moves,
     roc_curves,
     scores_of_leaves,
-    shares_rows,
     tree_scores,
 )
 from dtcore.analysis.segments import (

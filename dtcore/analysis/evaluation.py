@@ -16,16 +16,16 @@ from dtcore.analysis.scores import (
     ClassScore,
     LabelledRows,
     Score,
+    has_shared_out_rows,
     score_in_database,
     score_in_memory,
-    shares_rows,
     tree_scores,
 )
 from dtcore.arrays import Array, ratio
-from dtcore.database import DatabaseSampleRows
+from dtcore.database import DatabaseEvaluationRows
 from dtcore.fit import TableDataset
 from dtcore.lazy import lazy
-from dtcore.table import ONE_CLASS, MemorySampleRows, NewSample, SampleRows
+from dtcore.table import ONE_CLASS, EvaluationRows, EvaluationSet, MemoryEvaluationRows
 from dtcore.tree import ROWS, Node, Schema, Target, Tree, Visits, chunk_size, descend, names_by_leaf
 
 NOW = "now"
@@ -60,7 +60,7 @@ class Comparison:
     root: Node
     source: str
     """The name of the new rows' table."""
-    sample: NewSample
+    new_data: EvaluationSet
     scores: dict[str, Score]
     """The scores in `training`, in any `holdout` and, if the new rows have a target, `now`."""
     then: Period
@@ -127,7 +127,7 @@ class Comparison:
         """The accuracy if rows with a label that the tree does not know counted as wrong."""
         score_now = self.scores[NOW]
         assert isinstance(score_now, ClassScore)
-        total = score_now.confusion.sum() + self.sample.rows.unknown_weight
+        total = score_now.confusion.sum() + self.new_data.rows.unknown_weight
         return float(score_now.confusion.trace() / total)
 
 
@@ -146,32 +146,32 @@ def comparable_figures(score: Score) -> dict[str, float]:
 
 
 def compare_with_new_rows(
-    schema: Schema, root: Node, dataset: TableDataset | None, source: str, sample: NewSample
+    schema: Schema, root: Node, dataset: TableDataset | None, source: str, new_data: EvaluationSet
 ) -> Comparison:
     """Send new rows down a tree. `dataset` is the tree's own data, if there is any."""
     target = schema.target
     scores = tree_scores(schema, root, dataset)
-    sizes, stats, score_now = _send_down_tree(target, root, sample.rows)
+    sizes, stats, score_now = _send_down_tree(target, root, new_data.rows)
     if target.class_weights:  # to match the tree's own statistics, which include them
         stats[:, 1:] *= target.class_weights
     if score_now is not None:
         # The scoring treated frequencies as weights, but users see them as numbers of rows.
-        scores[NOW] = replace(score_now, rows=round(stats[0, ROWS]), weighted=sample.is_weighted)
+        scores[NOW] = replace(score_now, rows=round(stats[0, ROWS]), weighted=new_data.is_weighted)
 
     def period_of(figures: NodeFigures) -> Period:
         # For a fair comparison, shares go by weight only if the new rows have weights too.
-        share = figures.share if sample.is_weighted else ratio(figures.rows, figures.total_rows)
+        share = figures.share if new_data.is_weighted else ratio(figures.rows, figures.total_rows)
         return Period(figures.rows, share, figures.rate)
 
     nodes = NodeTable.of_tree(schema, root, schema.positive)
     scored = nodes.figures_in(stats, root_stats=stats[0])
     rows_now, weight_now = sizes.T
-    is_comparable = schema.statistic == "mean" and schema.weighted == sample.is_weighted
+    is_comparable = schema.statistic == "mean" and schema.weighted == new_data.is_weighted
     return Comparison(
         schema=schema,
         root=root,
         source=source,
-        sample=sample,
+        new_data=new_data,
         scores=scores,
         then=period_of(nodes.training),
         holdout=None if nodes.holdout is None else period_of(nodes.holdout),
@@ -180,60 +180,65 @@ def compare_with_new_rows(
         scored_rows=scored.rows,
         is_comparable=is_comparable,
         differs=nodes.training.differs_from(scored) & is_comparable,
-        is_approximate=dataset is None and shares_rows(schema, root),
+        is_approximate=dataset is None and has_shared_out_rows(schema, root),
     )
 
 
 def _send_down_tree(
-    target: Target, root: Node, sample: SampleRows
+    target: Target, root: Node, new_data: EvaluationRows
 ) -> tuple[Array, Array, Score | None]:
     """Send new rows down a tree, in memory or in their database. The result has three parts.
 
     They are each node's number and weight of rows, as (nodes, 2); each node's statistics of the
     rows that have a target; and the score, which is None if no row can be scored.
     """
-    if isinstance(sample, DatabaseSampleRows):
+    if isinstance(new_data, DatabaseEvaluationRows):
         progress.report("Evaluating", 0)
-        sizes = sample.all_rows.tree_stats(root.tree)
-        if sample.scored is None:
+        sizes = new_data.all_rows.tree_stats(root.tree)
+        if new_data.scored is None:
             return sizes, np.zeros_like(root.tree.stats), None
         progress.report("Evaluating", 0.5)
-        stats = sample.scored.tree_stats(root.tree)
-        return sizes, stats, score_in_database(target, root, sample.scored)
+        stats = new_data.scored.tree_stats(root.tree)
+        return sizes, stats, score_in_database(target, root, new_data.scored)
 
-    assert isinstance(sample, MemorySampleRows)
+    assert isinstance(new_data, MemoryEvaluationRows)
     score = None
-    if sample.y is not None:
-        rows = sample.labelled
-        weight = sample.total_weight
+    if new_data.y is not None:
+        rows = new_data.labelled
+        weight = new_data.total_weight
         labelled = LabelledRows(
-            sample.values, rows, y=sample.y[rows], weight=None if weight is None else weight[rows]
+            new_data.values,
+            rows,
+            y=new_data.y[rows],
+            weight=None if weight is None else weight[rows],
         )
         score = score_in_memory(target, root, labelled)
-    sizes, stats = _sums_in_memory(target, root.tree, sample)
+    sizes, stats = _sums_in_memory(target, root.tree, new_data)
     return sizes, stats, score
 
 
-def _sums_in_memory(target: Target, tree: Tree, sample: MemorySampleRows) -> tuple[Array, Array]:
+def _sums_in_memory(
+    target: Target, tree: Tree, new_data: MemoryEvaluationRows
+) -> tuple[Array, Array]:
     """The nodes' sizes and statistics, which are summed in the leaves and merged upwards."""
     sizes = np.zeros((len(tree), ONE_CLASS.width))
     stats = np.zeros_like(tree.stats)
-    is_labelled = np.zeros(sample.size, bool)
-    is_labelled[sample.labelled] = True
-    for visits in _visits_to_leaves(tree, sample):
+    is_labelled = np.zeros(new_data.size, bool)
+    is_labelled[new_data.labelled] = True
+    for visits in _visits_to_leaves(tree, new_data):
         row, leaf, share = visits.row, visits.node, visits.shares
-        count = share if sample.frequency is None else share * sample.frequency[row]
-        weight = count if sample.weight is None else count * sample.weight[row]
+        count = share if new_data.frequency is None else share * new_data.frequency[row]
+        weight = count if new_data.weight is None else count * new_data.weight[row]
         sizes += ONE_CLASS.stats(np.zeros_like(leaf), count, weight, leaf, len(tree))
         scored = np.flatnonzero(is_labelled[row])
-        if sample.y is not None and len(scored):
-            y = sample.y[row[scored]]
+        if new_data.y is not None and len(scored):
+            y = new_data.y[row[scored]]
             more = target.stats(y, count[scored], weight[scored], leaf[scored], len(tree))
             stats = target.merge(np.stack((stats, more), axis=1))
     return tree.merged_upwards(sizes, ONE_CLASS.merge), tree.merged_upwards(stats, target.merge)
 
 
-def _visits_to_leaves(tree: Tree, sample: MemorySampleRows) -> Iterator[Visits]:
+def _visits_to_leaves(tree: Tree, new_data: MemoryEvaluationRows) -> Iterator[Visits]:
     """The rows at the leaves that they end in, in batches of a bounded size.
 
     A batch gathers many chunks of rows, since summing it takes time for every node of the tree.
@@ -241,10 +246,10 @@ def _visits_to_leaves(tree: Tree, sample: MemorySampleRows) -> Iterator[Visits]:
     step = chunk_size(tree)
     batch = []
     batch_size = 0
-    for start in range(0, sample.size, step):
-        rows = np.arange(start, min(start + step, sample.size))
-        for visits in descend(tree, sample.values, rows):
-            progress.report("Evaluating", start / sample.size)
+    for start in range(0, new_data.size, step):
+        rows = np.arange(start, min(start + step, new_data.size))
+        for visits in descend(tree, new_data.values, rows):
+            progress.report("Evaluating", start / new_data.size)
             batch.append(visits._replace(row=visits.row + start))
             batch_size += len(visits.row)
             if batch_size >= _VISITS_AT_ONCE:

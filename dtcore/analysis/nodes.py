@@ -93,7 +93,7 @@ class NodeTable:
         return self.figures_in(self.holdout_stats, self.root.holdout_stats)
 
     @lazy
-    def disagrees(self) -> Array | None:
+    def holdout_differs(self) -> Array | None:
         """Whether each node's rate in the holdout differs from training's beyond chance."""
         return None if self.holdout is None else self.training.differs_from(self.holdout)
 

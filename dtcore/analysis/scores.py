@@ -306,10 +306,10 @@ def roc_curves(dataset: TableDataset, root: Node, label: int) -> dict[str, RocCu
 
 def leaves_give_scores(schema: Schema, root: Node) -> bool:
     """Whether the leaves' statistics give the very scores that the rows would."""
-    return schema.imported is None and not shares_rows(schema, root)
+    return schema.imported is None and not has_shared_out_rows(schema, root)
 
 
-def shares_rows(schema: Schema, root: Node) -> bool:
+def has_shared_out_rows(schema: Schema, root: Node) -> bool:
     """Whether any row was shared out among several branches."""
     tree = root.tree
     splits = tree.splits

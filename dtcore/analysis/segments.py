@@ -51,7 +51,7 @@ class SegmentTable:
 
         leaves = NodeTable.of_tree(schema, root, self.label, leaves_only=True)
         self.predicted = leaves.predicted
-        self.disagrees = leaves.disagrees
+        self.holdout_differs = leaves.holdout_differs
         """Whether each leaf's holdout rate differs from its training rate beyond chance."""
         self.order = _highest_rate_first(leaves.training)
         """The leaves' indexes, highest training rate first. The holdout keeps this order too."""

@@ -7,7 +7,7 @@ driver is a subclass of `Engine`, and `sources` chooses among them.
 from dtcore.database.cache import CountCache
 from dtcore.database.dataset import DatabaseDataset
 from dtcore.database.engine import end_queries
-from dtcore.database.new_sample import DatabaseSampleReader, DatabaseSampleRows
+from dtcore.database.evaluation_set import DatabaseEvaluationReader, DatabaseEvaluationRows
 from dtcore.database.prepare import prepare_in_database
 from dtcore.database.remote import RemoteRaw, RemoteTable, typed_remote_table
 from dtcore.database.saved_query import (
@@ -19,6 +19,12 @@ from dtcore.database.saved_query import (
     with_training_options,
 )
 from dtcore.database.scoring import PredictedClasses, mean_errors, predicted_classes
-from dtcore.database.sources import connect, has_tables, is_database, is_parquet, read_from_engine
+from dtcore.database.sources import (
+    connect,
+    is_database,
+    is_parquet,
+    is_server_or_database_file,
+    read_from_engine,
+)
 from dtcore.database.table import DatabaseTable
 from dtcore.database.through_duckdb import TrainedReading, read_through_duckdb

@@ -160,7 +160,7 @@ class DatabaseDataset(TableDataset):
             has_missing=any(np.isnan(values[-1]) for values in values_of.values()),
             categories=categories,
             training_values=training_values,
-            weights_share=self._weights_share(),
+            effective_row_share=self._weights_share(),
         )
 
     def _weights_share(self) -> float:

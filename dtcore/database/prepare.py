@@ -31,9 +31,9 @@ from dtcore.table import (
     NEARLY_ALL,
     Condition,
     check_holds_numbers,
-    counts_rows,
     no_row_meets,
     notes_on_rows,
+    numbers_the_rows,
     rows_meeting,
     too_many_classes,
     weight_rule,
@@ -238,7 +238,7 @@ class _ChosenInDatabase(ChosenRows[DatabaseDataset]):
     def is_numbered(self) -> bool:
         column = self.table.columns[0]
         if not self.table.is_sample or column.field.kind != "number":
-            return counts_rows(column, slice(None))
+            return numbers_the_rows(column, slice(None))
         # A sample has only some of the numbers. They must all differ, and span the table's size.
         values = np.sort(column.values)
         size = self.table.size

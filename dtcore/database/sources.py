@@ -53,13 +53,13 @@ _QUERY_START = re.compile(
 
 def is_database(source: object) -> bool:
     """Whether only an engine can read a source. A folder is taken for one of Parquet files."""
-    if has_tables(source) or _is_spark_frame(source) or _is_duckdb_relation(source):
+    if is_server_or_database_file(source) or _is_spark_frame(source) or _is_duckdb_relation(source):
         return True
     is_bundled = isinstance(source, str) and source.lower() in BUNDLED
     return isinstance(source, (str, Path)) and not is_bundled and expanded(source).is_dir()
 
 
-def has_tables(source: object) -> bool:
+def is_server_or_database_file(source: object) -> bool:
     """Whether a source is a server or a database file. Reading a view there may run any code."""
     return is_address(source) or _format_of(source) in ("DuckDB", "SQLite")
 
@@ -182,7 +182,7 @@ def _chosen_table(origin: Origin, engine: Engine, options: Options) -> tuple[Ori
         name = f"query of {engine.name if origin.connection else origin.name}"
     else:
         name, query = _find_table(origin, engine, options.table)
-    if has_tables(origin.connection or origin.location):
+    if is_server_or_database_file(origin.connection or origin.location):
         origin = replace(origin, name=name)
 
     columns = engine.described(query)

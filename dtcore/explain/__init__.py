@@ -13,7 +13,7 @@ from dtcore.explain.arithmetic import (
     counts_working,
     impurity_curves,
     node_working,
-    typed_counts,
+    parse_counts,
 )
 from dtcore.explain.blocks import (
     Block,

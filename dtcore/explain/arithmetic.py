@@ -140,7 +140,7 @@ class SplitWorking:
 
     def after(self) -> Formula:
         """The impurity after the split: the branches' impurities, averaged by their weights."""
-        branches = self.candidate.filled_branches
+        branches = self.candidate.nonempty_branches
         weights = self.schema.target.weight(branches).tolist()
         impurities = self.criterion.impurity(branches).tolist()
         total = float(self.schema.target.weight(self._known))
@@ -232,7 +232,7 @@ class SplitWorking:
         if not 0 < whole < math.inf:
             return []
         known = sum_of_squares(target, self._known)
-        parts = [sum_of_squares(target, stats) for stats in self.candidate.filled_branches]
+        parts = [sum_of_squares(target, stats) for stats in self.candidate.nonempty_branches]
         within = figure(sum(parts))
         quotient = f"({written(difference(figure(known), within))})/{figure(whole)}"
         share = text.percent(max(known - sum(parts), 0) / whole)
@@ -279,7 +279,7 @@ _CLASS_CRITERIA: tuple[ClassCriterion, ...] = GINI, ENTROPY, MISCLASSIFICATION
 _COUNT = re.compile(r"\d{1,15}(?:\.\d{0,20})?|\.\d{1,20}")
 
 
-def typed_counts(words: Sequence[str]) -> Array:
+def parse_counts(words: Sequence[str]) -> Array:
     """Read class counts that a user typed, as in `9 5` or, as books write them, [9, 5] or 9:5."""
     typed = " ".join(words)
     # On its own, `9,5` is two counts, but `9,500` may be one. In `9,5 3`, it may also mean 9.5.

@@ -59,9 +59,9 @@ def chaid_working(
     every_name = branch_names(schema, candidate)
     names = [every_name[branch] for branch in np.flatnonzero(candidate.branches[:, ROWS] > 0)]
     if isinstance(schema.target, Classification):
-        blocks += _chi_square_working(schema.target, names, candidate.filled_branches, test)
+        blocks += _chi_square_working(schema.target, names, candidate.nonempty_branches, test)
     else:
-        blocks += _f_working(schema, names, candidate.filled_branches, test)
+        blocks += _f_working(schema, names, candidate.nonempty_branches, test)
     return blocks + _p_working(schema, test, remark)
 
 

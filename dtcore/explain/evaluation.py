@@ -139,7 +139,7 @@ class EvaluationText:
     @property
     def columns_verdict(self) -> str:
         """Sentences on which columns have changed, and how."""
-        columns = self.comparison.sample.columns
+        columns = self.comparison.new_data.columns
         changes = {
             "New categories in": [column for column in columns if column.new_categories],
             "Values newly missing in": [column for column in columns if column.is_newly_missing],
@@ -159,7 +159,7 @@ class EvaluationText:
         """
         comparison = self.comparison
         schema = comparison.schema
-        labels = comparison.sample.labels
+        labels = comparison.new_data.labels
         if labels and labels.unknown and NOW in comparison.scores:
             rows = text.plural(sum(labels.unknown.values()), "such row")
             accuracy = text.percent(comparison.accuracy_with_unknown)
@@ -169,7 +169,7 @@ class EvaluationText:
             )
         elif labels and labels.unknown:
             yield f"{labels.mismatch} So there are no scores. {way_out}"
-        yield from comparison.sample.notes
+        yield from comparison.new_data.notes
         if comparison.is_approximate:
             yield (
                 "The earlier scores are approximate. Without the tree's data, rows that were "
@@ -280,7 +280,7 @@ class EvaluationText:
     @property
     def ranked_columns(self) -> list[ColumnChange]:
         """The features, with the changed ones first. Within each part, those split on are first."""
-        columns = self.comparison.sample.columns
+        columns = self.comparison.new_data.columns
         return sorted(columns, key=lambda column: (not column.has_changed, not column.is_used))
 
     def missing_now(self, column: ColumnChange) -> str:

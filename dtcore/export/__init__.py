@@ -10,8 +10,8 @@ from dtcore.export.diagram import (
     DETAILS_WITH_FIGURES,
     NARROWEST_DIAGRAM,
     DiagramFitter,
+    DiagramOptions,
     FittedDiagram,
-    Page,
 )
 from dtcore.export.dialects import DATABASES
 from dtcore.export.drawing import Drawing
@@ -32,5 +32,5 @@ from dtcore.export.palette import (
     plain_bar,
     stacked_bar,
 )
-from dtcore.export.sql import Query, SqlTable, usual_dialect, usual_table
-from dtcore.export.why import Explanation, as_cell, explanation
+from dtcore.export.sql import Query, SqlOptions, usual_dialect, usual_table
+from dtcore.export.why import Explanation, explanation, plain_value

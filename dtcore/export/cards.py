@@ -87,7 +87,7 @@ class Card:
     holdout_rows: str = ""
     holdout_rate: str = ""
     """The rated class's rate in the holdout, or the holdout's mean."""
-    disagrees: bool = False
+    holdout_differs: bool = False
     """Whether it is a leaf whose holdout differs from training beyond chance."""
 
     @property
@@ -194,13 +194,13 @@ class Cards:
             card = self._with_classes(card, schema.target, node, table)
         else:
             card = self._with_average(card, node)
-        if table.holdout is None or table.disagrees is None:
+        if table.holdout is None or table.holdout_differs is None:
             return card
         return replace(
             card,
             holdout_rows=_rows_label(table.holdout.rows.item()),
             holdout_rate=share_or_mean(schema.target, table.holdout.rate.item()),
-            disagrees=card.is_leaf and table.disagrees.item(),
+            holdout_differs=card.is_leaf and table.holdout_differs.item(),
         )
 
     def _impurity(self, node: Node) -> NamedFigure:

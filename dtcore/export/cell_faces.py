@@ -398,7 +398,7 @@ def _title(card: Card, detail: Detail, has_preview: bool) -> Line:
             title.append(Piece(f" {HAND_MADE_MARK}", PieceRole.HAND_MADE))
     if card.lift and detail.content is Content.NONE:
         title.append(Piece(f" {card.rate}"))
-    if card.disagrees and not detail.has_all_figures:
+    if card.holdout_differs and not detail.has_all_figures:
         title.append(Piece(f" {DISAGREES_MARK}", PieceRole.WARNING))
     return title
 
@@ -579,7 +579,7 @@ def _rate(card: Card) -> Line:
 
 def _holdout(card: Card) -> Line:
     line = _named(NamedFigure("holdout", card.holdout_rate))
-    if card.disagrees:
+    if card.holdout_differs:
         line.append(Piece(DISAGREES_MARK, PieceRole.WARNING))
     return line
 

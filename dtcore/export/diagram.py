@@ -195,7 +195,7 @@ _TEXT_DETAILS = (
 )
 
 
-class Page(NamedTuple):
+class DiagramOptions(NamedTuple):
     """The width of a diagram in plain text, and whether it may use only ASCII."""
 
     width: int | None = None
@@ -203,7 +203,7 @@ class Page(NamedTuple):
 
 
 def diagram(
-    schema: Schema, root: Node, max_depth: int | None, page: Page, is_brief: bool = False
+    schema: Schema, root: Node, max_depth: int | None, page: DiagramOptions, is_brief: bool = False
 ) -> str:
     """The tree as plain text, with its title and legend above and its notes below.
 
@@ -242,7 +242,9 @@ def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
     layout, faces = DiagramFitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(
         path, _BRIEF_DETAILS
     )
-    return _legend(cards, width) + _text_lines(Drawing(layout.loosened(), faces, cursor=path))
+    return _legend(cards, width) + _text_lines(
+        Drawing(layout.with_longer_edges(), faces, cursor=path)
+    )
 
 
 def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> FittedDiagram:

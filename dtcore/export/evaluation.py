@@ -34,7 +34,7 @@ class Evaluation(Mapping[str, Any]):
     """
 
     def __init__(self, comparison: Comparison) -> None:
-        labels = comparison.sample.labels
+        labels = comparison.new_data.labels
         if labels and labels.spoil_the_scores:
             raise DtreeError(f"{labels.mismatch} {labels.way_out}")
         self._comparison = comparison
@@ -59,7 +59,7 @@ class Evaluation(Mapping[str, Any]):
     @lazy
     def columns(self) -> pd.DataFrame:
         """A row for each of the tree's features."""
-        records = [_column_record(column) for column in self._comparison.sample.columns]
+        records = [_column_record(column) for column in self._comparison.new_data.columns]
         return pd.DataFrame(records).convert_dtypes()
 
     def __getitem__(self, key: str) -> Any:
@@ -92,11 +92,11 @@ class Evaluation(Mapping[str, Any]):
 def _summary(comparison: Comparison) -> dict[str, Any]:
     """All of the JSON but its tables."""
     target = comparison.schema.target
-    labels = comparison.sample.labels
+    labels = comparison.new_data.labels
     return {
         "rows": _count(round(comparison.now.rows.item(0), 6)),
         "scored_rows": _count(round(comparison.scored_rows.item(0), 6)),
-        "outside_rows": comparison.sample.outside,
+        "outside_rows": comparison.new_data.outside,
         "target": target.name,
         "positive": None if target.positive is None else target.labels[target.positive],
         **_score_record(comparison.scores.get(NOW)),

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from dtcore.errors import DtreeError, unknown
-from dtcore.export.diagram import Page, diagram
+from dtcore.export.diagram import DiagramOptions, diagram
 from dtcore.export.frames import csv_of, segments_frame
 from dtcore.export.graphs import dot, mermaid
 from dtcore.export.handout import Exercise, Solution, printed_table
 from dtcore.export.python import python
 from dtcore.export.rules import rules
-from dtcore.export.sql import Query, SqlTable
+from dtcore.export.sql import Query, SqlOptions
 from dtcore.export.svg import svg
 from dtcore.files import check_ending
 from dtcore.options import FORMATS, HANDOUTS
@@ -24,8 +24,8 @@ def export_tree(
     model: ModelState,
     format_name: str,
     max_depth: int | None = None,
-    table: SqlTable = SqlTable(),  # noqa: B008
-    page: Page = Page(),  # noqa: B008
+    table: SqlOptions = SqlOptions(),  # noqa: B008
+    page: DiagramOptions = DiagramOptions(),  # noqa: B008
 ) -> str:
     """The tree in one of the `FORMATS`. `table` is for SQL, and `page` for the diagram."""
     _check_options(format_name, max_depth=max_depth, table=table, page=page)
@@ -47,12 +47,14 @@ def export_tree(
     return _handout(model, format_name)
 
 
-def _check_options(format_name: str, max_depth: int | None, table: SqlTable, page: Page) -> None:
+def _check_options(
+    format_name: str, max_depth: int | None, table: SqlOptions, page: DiagramOptions
+) -> None:
     """Refuse an unknown format, and options that a format has no use for."""
     if str(format_name) not in FORMATS:
         raise unknown("format", str(format_name), FORMATS)
     no_use = f"{format_name} has no use for them."
-    if page != Page() and format_name != "diagram":
+    if page != DiagramOptions() and format_name != "diagram":
         raise DtreeError(f"--width and --ascii are for --format diagram. {no_use}")
     if any(table) and format_name != "sql":
         flags = "--table, --columns, --lower-case, --leaf, --proba and --dialect"

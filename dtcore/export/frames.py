@@ -39,7 +39,7 @@ def segments_frame(table: SegmentTable) -> pd.DataFrame:
     if table.holdout is not None:
         for name, figures in _figure_columns(table.holdout).items():
             columns[f"holdout_{name}"] = figures
-        columns["holdout_differs"] = table.disagrees
+        columns["holdout_differs"] = table.holdout_differs
     return pd.DataFrame(columns).take(table.order).reset_index(drop=True)
 
 

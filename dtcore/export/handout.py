@@ -40,7 +40,7 @@ from dtcore.explain import (
     split_title,
     why_chosen,
 )
-from dtcore.export.diagram import Page, diagram
+from dtcore.export.diagram import DiagramOptions, diagram
 from dtcore.fit import (
     Candidate,
     CostComplexityPlan,
@@ -179,7 +179,7 @@ class Solution(Handout):
     is_exercise = False
 
     def markdown(self) -> Markdown:
-        page = Page(_DIAGRAM_WIDTH)
+        page = DiagramOptions(_DIAGRAM_WIDTH)
         drawn = diagram(self.schema, self.root, self.drawn_depth, page, is_brief=True)
         as_code = [f"    {line}".rstrip() for line in drawn.strip("\n").split("\n")]
         return Markdown(super().markdown() + "\n" + "\n".join(as_code) + "\n")

@@ -157,7 +157,7 @@ class TreeLayout:
                 return spot
         return None
 
-    def loosened(self) -> "TreeLayout":
+    def with_longer_edges(self) -> "TreeLayout":
         """The layout with every edge a line longer. The spots move, so this layout is spoilt."""
         for spot in self.spots:
             spot.y += spot.depth - self.top.depth

@@ -146,7 +146,7 @@ def _remarks_on_holdout(cards: Cards, drawn: list[Card]) -> list[str]:
     remarks = [f"Holdout: the rows that were not trained on, and {figure}."]
     if schema.holdout_seen:
         remarks.append(SEEN_CAVEAT)
-    if any(card.disagrees for card in drawn):
+    if any(card.holdout_differs for card in drawn):
         remarks.append(f"{DISAGREES_MARK} Training and holdout differ beyond chance.")
     return remarks
 

@@ -392,7 +392,7 @@ def _holdout_rows(card: Card) -> list[PixelRow]:
     if not card.holdout_rows:
         return []
     rate = PixelText(card.holdout_rate, _SMALL)
-    if card.disagrees:
+    if card.holdout_differs:
         rate = PixelText(f"{card.holdout_rate} {DISAGREES_MARK}", _SMALL_WARNING)
     return [PixelRow([PixelText(f"holdout {card.holdout_rows}", _SMALL), rate])]
 

@@ -19,10 +19,10 @@ from dtcore.analysis import (
     SegmentTable,
     column_importance,
     dataset_scores,
+    has_shared_out_rows,
     measure_of,
     rarest_classes,
     scores_of_leaves,
-    shares_rows,
 )
 from dtcore.arrays import Array
 from dtcore.explain import as_class, share_or_mean, statistic_label
@@ -146,13 +146,13 @@ class _Report:
     # The scores
 
     @lazy
-    def shares_rows(self) -> bool:
-        return shares_rows(self.schema, self.table.root)
+    def has_shared_out_rows(self) -> bool:
+        return has_shared_out_rows(self.schema, self.table.root)
 
     @property
     def scores_come_from_rows(self) -> bool:
         """Whether the data is at hand and the leaves' statistics would not give exact scores."""
-        return self.dataset is not None and (self.shares_rows or not self.schema.has_spread)
+        return self.dataset is not None and (self.has_shared_out_rows or not self.schema.has_spread)
 
     @lazy
     def scores(self) -> dict[str, Score]:

@@ -55,7 +55,7 @@ _ONE_LEAF_OR_SHARED_OUT = """COALESCE(
   )"""
 
 
-class SqlTable(NamedTuple):
+class SqlOptions(NamedTuple):
     """The table that the query reads, and what it adds besides the prediction."""
 
     name: str | None = None
@@ -73,7 +73,7 @@ class SqlTable(NamedTuple):
 class Query:
     """The query that adds to every row of a table the columns that `dtree predict` adds."""
 
-    def __init__(self, schema: Schema, root: Node, table: SqlTable) -> None:
+    def __init__(self, schema: Schema, root: Node, table: SqlOptions) -> None:
         self.schema = schema
         self.root = root
         self.table = table

@@ -84,7 +84,7 @@ class Explanation(dict[str, Any]):
         if column in why.written:  # an unseen category, or a blank that is read as a category
             return why.written[column] or None
         training_column = self._training_columns[column] if self._training_columns else None
-        return as_cell(why.schema.fields[column], why.row[column], training_column)
+        return plain_value(why.schema.fields[column], why.row[column], training_column)
 
 
 def explanation(
@@ -105,7 +105,7 @@ def explanation(
     return Explanation(why, training_columns, name)
 
 
-def as_cell(field: Field, value: float, training_column: Column | None) -> Any:
+def plain_value(field: Field, value: float, training_column: Column | None) -> Any:
     """A column's encoded value as a plain number or text, or None if it is missing.
 
     Given the training column, a category has its original type, such as bool or int.

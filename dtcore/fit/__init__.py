@@ -19,12 +19,12 @@ from dtcore.fit.constraints import Constraints
 from dtcore.fit.cost_complexity import CostComplexityPlan, CrossValidation
 from dtcore.fit.dataset import Children, Dataset, NodeBatch
 from dtcore.fit.edit import (
+    branch_overlap,
     grow_below,
     grow_on,
     match_branches,
     plant,
     refit_all,
-    shared_rows,
     with_split,
 )
 from dtcore.fit.growing import winning_worth

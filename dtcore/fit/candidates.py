@@ -130,7 +130,7 @@ class Candidate:
     test: Significance | None = None
 
     @property
-    def filled_branches(self) -> Array:
+    def nonempty_branches(self) -> Array:
         """The statistics of the branches that have rows."""
         return np.asarray(self.branches[self.branches[:, ROWS] > 0])
 
@@ -154,7 +154,7 @@ def measure(
     """Any split at a batch of one node, with its column's charge or CHAID's merging of it."""
     schema, constraints = batch.dataset.schema, batch.dataset.constraints
     stats = np.vstack(batch.branch_stats(Splits.of([split])))
-    is_shared_out = constraints.fractional and not split.placed
+    is_shared_out = constraints.shares_out_missing and not split.placed
     branch = split.missing_branch
     if branch is not None and not is_shared_out:
         stats[branch] = schema.target.merge(stats[[branch, -1]])
@@ -209,7 +209,7 @@ def _figures(schema: Schema, stats: Array, charge: Charge | None) -> tuple[dict[
 
 def _tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Candidate:
     """The candidate scored by CHAID's test, adjusted for its column's categories at the node."""
-    groups = len(candidate.filled_branches)
+    groups = len(candidate.nonempty_branches)
     # Ordered categories may have been grouped across their order, by hand.
     neighbours = pairwise(sorted(candidate.split.groups))
     keeps_order = not any(lower[-1] > upper[0] for lower, upper in neighbours)
@@ -542,7 +542,7 @@ def _groupings_to_try(batch: NodeBatch, histogram: Histogram) -> Array:
     """
     constraints = batch.dataset.constraints
     categories = int(np.count_nonzero(~np.isnan(histogram.values)))
-    bins = categories if constraints.fractional else len(histogram.values)
+    bins = categories if constraints.shares_out_missing else len(histogram.values)
     if categories <= EXHAUSTIVE_UP_TO:
         return groupings(bins).astype(bool)
     line = lined_up(constraints, batch.bins(histogram))

@@ -27,8 +27,8 @@ import numpy as np
 from dtcore import progress
 from dtcore.arrays import (
     Array,
+    chain_ends,
     first_best,
-    followed,
     owners,
     ranges,
     run_starts,
@@ -267,7 +267,7 @@ class _Slots:
 
         last_bin = self.starts + self.sizes - 1
         has_missing = np.isnan(self.values[last_bin])
-        shares_out = has_missing & constraints.fractional
+        shares_out = has_missing & constraints.shares_out_missing
         tests_missing = has_missing & ~shares_out
         self.shared_out = self.stats[last_bin] * shares_out[:, None]
         self.categories = self.sizes - shares_out
@@ -492,7 +492,7 @@ def _branches(pairs: Array, merges: Array, width: int) -> Array:
     links[emptied] = kept
     is_branch = (links == every_slot).reshape(-1, width)
     branch = is_branch.cumsum(axis=1) - 1
-    return np.asarray(branch.take(followed(links)).reshape(-1, width))
+    return np.asarray(branch.take(chain_ends(links)).reshape(-1, width))
 
 
 def _splits(

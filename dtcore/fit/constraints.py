@@ -44,7 +44,7 @@ class Constraints:
     """Gives the codes of a column's categories that occur in training or were only declared."""
     training_values: Callable[[int], Array]
     """Gives a column's different values in the training rows, in ascending order."""
-    weights_share: float = 1.0
+    effective_row_share: float = 1.0
     """Kish's effective sample size under the row weights, as a share of the number of rows."""
 
     @property
@@ -90,7 +90,7 @@ class Constraints:
     def effective_rows(self, stats: Array) -> Array:
         """Kish's effective sample size of each node under row and class weights, or at least 2."""
         target = self.schema.target
-        rows = stats[..., ROWS] * self.weights_share
+        rows = stats[..., ROWS] * self.effective_row_share
         if target.class_weights:
             rows = rows * effective_share(np.array(target.class_weights), target.rates(stats))
         return np.maximum(rows, 2)
@@ -109,7 +109,7 @@ class Constraints:
     # Missing values
 
     @lazy
-    def fractional(self) -> bool:
+    def shares_out_missing(self) -> bool:
         """Whether missing rows are shared out between the branches, and so are not scored."""
         return self.algorithm.missing is Missing.FRACTIONAL
 
@@ -120,7 +120,7 @@ class Constraints:
 
     def with_missing_routed(self, splits: Splits, weights: Array) -> Splits:
         """The splits with each branch's share of missing rows set, from its known rows' weight."""
-        return splits.with_missing_routed(weights, self.fractional, self.schema.fills)
+        return splits.with_missing_routed(weights, self.shares_out_missing, self.schema.fills)
 
     # Which splits are allowed
 
@@ -131,7 +131,7 @@ class Constraints:
         Without this limit, a tree splits off ever smaller fractions and has more leaves than rows.
         It is one row, or 1% of a table under 100 rows, since textbooks' trees have such branches.
         """
-        if self.fractional and self.has_missing:
+        if self.shares_out_missing and self.has_missing:
             return min(self.rows / 100, 1) - ROW_ROUNDING
         return 0.0
 

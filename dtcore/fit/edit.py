@@ -104,7 +104,7 @@ def match_branches(batch: NodeBatch, old: Split, new: Split) -> dict[int, int]:
     """
     if old.column == new.column and len(old.cuts) == len(new.cuts) > 0:
         return {branch: branch for branch in range(min(old.branches, new.branches))}
-    shared = shared_rows(batch, old, new).ravel()
+    shared = branch_overlap(batch, old, new).ravel()
     pairs_by_rows = np.argsort(-shared, kind="stable")[: np.count_nonzero(shared)]
     matched: dict[int, int] = {}
     taken: set[int] = set()
@@ -118,7 +118,7 @@ def match_branches(batch: NodeBatch, old: Split, new: Split) -> dict[int, int]:
     return matched | dict(zip(unmatched, untaken, strict=False))
 
 
-def shared_rows(batch: NodeBatch, old: Split, new: Split) -> Array:
+def branch_overlap(batch: NodeBatch, old: Split, new: Split) -> Array:
     """How many of one node's rows take each pair of branches, as (new branches, old branches).
 
     A row with a missing value counts where most of it goes.

@@ -34,7 +34,7 @@ def lined_up(constraints: Constraints, bins: Bins) -> Array | None:
     A *node column* is one column at one node. Bins of numbers or ordered categories do not move,
     nor do missing rows that are shared out. If no node column has three bins to move, it is None.
     """
-    scored_bins = bins.known_sizes if constraints.fractional else bins.sizes
+    scored_bins = bins.known_sizes if constraints.shares_out_missing else bins.sizes
     has_several = scored_bins.reshape(bins.shape) > 2
     node_columns = np.flatnonzero(has_several & constraints.is_unordered[bins.columns])
     if not len(node_columns):

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dtcore.arrays import Array, fixed, owners, ranges, starts_of
+from dtcore.arrays import Array, owners, ranges, starts_of, to_fixed_point
 from dtcore.lazy import lazy
 from dtcore.tree import MEAN, ROWS, Target
 
@@ -109,8 +109,8 @@ class Bins:
             columns=np.array([histogram.column]),
             sizes=histogram.sizes,
             values=histogram.values,
-            sums=fixed(sums),
-            rows=fixed(stats[:, ROWS] / whole[:, ROWS]),
+            sums=to_fixed_point(sums),
+            rows=to_fixed_point(stats[:, ROWS] / whole[:, ROWS]),
             on_grid=histogram.on_grid,
         )
 

@@ -25,7 +25,15 @@ import numpy as np
 import pandas as pd
 
 from dtcore import progress
-from dtcore.arrays import Array, fixed, in_threads, ranges, run_starts, smallest_type, starts_of
+from dtcore.arrays import (
+    Array,
+    in_threads,
+    ranges,
+    run_starts,
+    smallest_type,
+    starts_of,
+    to_fixed_point,
+)
 from dtcore.fit.histogram import Bins
 from dtcore.fit.rows import Rows, RowWeights
 from dtcore.lazy import lazy
@@ -313,7 +321,9 @@ class BinnedColumns:
     def _regression_sums(self, weights: RowWeights) -> Array:
         """(2, bins): the weight and the moment in each bin."""
         if weights.is_uniform:
-            weight = self.counts * fixed(1 / weights.node_weight).repeat(np.diff(self._node_edges))
+            weight = self.counts * to_fixed_point(1 / weights.node_weight).repeat(
+                np.diff(self._node_edges)
+            )
         else:
             weight = _summed(weights.weight, self.bin, len(self.counts))
         return np.array((weight, _summed(weights.moment, self.bin, len(self.counts))))

@@ -255,9 +255,9 @@ class MemoryDataset(TableDataset):
         may_miss = self.schema.has_missing.intersection(self.features)
         has_missing = any(is_missing(columns[column].values[train]).any() for column in may_miss)
         weights = self.weights_of(train)
-        weights_share = 1.0
+        effective_row_share = 1.0
         if weights is not None:
-            weights_share = float(effective_share(weights, np.ones(len(train))))
+            effective_row_share = float(effective_share(weights, np.ones(len(train))))
         return Constraints(
             self.schema,
             rows=len(train),
@@ -265,7 +265,7 @@ class MemoryDataset(TableDataset):
             has_missing=has_missing,
             categories=cache(categories),
             training_values=cache(training_values),
-            weights_share=weights_share,
+            effective_row_share=effective_row_share,
         )
 
     @cached_property

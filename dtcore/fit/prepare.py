@@ -22,9 +22,9 @@ from dtcore.table import (
     check_holds_numbers,
     check_weights,
     choose_features,
-    column_and_sign,
-    counts_rows,
+    column_and_operator,
     draw_holdout,
+    numbers_the_rows,
     rows_meeting,
     select_rows,
     selection_notes,
@@ -152,7 +152,7 @@ def _holdout_notes(schema: Schema) -> list[str]:
     condition = schema.options.holdout_where
     if not condition:
         return []
-    column, _ = column_and_sign(condition, [field.name for field in schema.fields])
+    column, _ = column_and_operator(condition, [field.name for field in schema.fields])
     field = schema.fields[column]
     if field.kind != "date" or column not in schema.features:
         return []
@@ -229,7 +229,7 @@ class _ChosenInMemory(ChosenRows[MemoryDataset]):
     def is_numbered(self) -> bool:
         selection = self.table.selection
         unrepeated = selection.kept if selection else slice(None)
-        return counts_rows(self.table.whole.columns[0], unrepeated)
+        return numbers_the_rows(self.table.whole.columns[0], unrepeated)
 
     def dataset(self, local: MemoryDataset, chosen: int) -> MemoryDataset:
         schema = replace(local.schema, by_position=self._by_position)

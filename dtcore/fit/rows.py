@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtcore.arrays import ONE, Array, fixed, ratio
+from dtcore.arrays import ONE, Array, ratio, to_fixed_point
 from dtcore.lazy import lazy
 from dtcore.tree import MEAN, ROWS, ColumnReader, NodeRows, Schema, is_missing
 
@@ -85,14 +85,14 @@ class RowWeights:
     def weight(self) -> Array:
         """Each entry's share of its node's weight. However light it is, it is not 0."""
         if self._given_weight is None:
-            return self.per_entry(fixed(1 / self.node_weight))
+            return self.per_entry(to_fixed_point(1 / self.node_weight))
         share = self._given_weight / self.per_entry(self.node_weight)
-        return np.asarray(np.maximum(fixed(share), 1))
+        return np.asarray(np.maximum(to_fixed_point(share), 1))
 
     @lazy
     def row_share(self) -> Array:
         """Each entry's share of its node's rows."""
-        return fixed(self.node_rows.shares / self.per_entry(self.stats[:, ROWS]))
+        return to_fixed_point(self.node_rows.shares / self.per_entry(self.stats[:, ROWS]))
 
     @lazy
     def moment(self) -> Array:

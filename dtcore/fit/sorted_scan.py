@@ -27,14 +27,14 @@ import numpy as np
 from dtcore.arrays import (
     ONE,
     Array,
-    fixed,
     plogp,
     ranges,
     ratio,
     run_starts,
-    running,
+    running_sums,
     slices,
     smallest_type,
+    to_fixed_point,
 )
 from dtcore.fit.constraints import Constraints
 from dtcore.fit.cuts import LEFT, RIGHT, UNPLACED, Cuts, thresholds_between, two_way_splits
@@ -63,7 +63,7 @@ class _Sides:
 
     @classmethod
     def of(cls, weight: Array, weights: RowWeights) -> "_Sides":
-        left, total = running(weight, weights.node_rows.starts)
+        left, total = running_sums(weight, weights.node_rows.starts)
         right = weights.per_entry(total)
         right -= left
         return cls(left=left * (1 / ONE), right=right * (1 / ONE), total=total / ONE, weight=weight)
@@ -180,7 +180,7 @@ class SortedSplitter:
     def _drops(self, block: SortedColumns) -> tuple[Array, _Sides]:
         """The drop at every cut of the orders as they stand, and its sides. Some are barred."""
         is_known = None  # which stands for all entries being scored
-        if block.has_missing and self._constraints.fractional:
+        if block.has_missing and self._constraints.shares_out_missing:
             is_known = np.asarray(block.rank != MISSING_RANK)
         sides = self._scan.sides(block.order, is_known)
         drop = self._scan.drops(block.order, is_known, sides)
@@ -341,7 +341,7 @@ class _MomentScan(_Scan):
         if is_known is None:  # each node's moments sum to 0, so the sum restarts by itself
             drop: Array = np.cumsum(moment, axis=1, out=moment).astype(float)
         else:  # the known rows have a mean of their own
-            left_moment, known_moment = running(moment, self.starts)
+            left_moment, known_moment = running_sums(moment, self.starts)
             known_mean = ratio(known_moment, sides.total)
             drop = left_moment - sides.left * self.weights.per_entry(known_mean)
             drop *= sides.right > 0
@@ -406,7 +406,7 @@ class _ClassScan(_Scan):
 
     def _terms_for(self, weight: Array, sides: _Sides) -> tuple[Array, list[_RunningTerm]]:
         """The `terms`, from the entries' weights in order of class."""
-        left, whole = running(weight, self.run_starts)
+        left, whole = running_sums(weight, self.run_starts)
         right = np.repeat(whole, self.run_sizes, axis=1)
         right -= left
         return self.terms(left * (1 / ONE), right * (1 / ONE), whole / ONE, sides)
@@ -423,9 +423,9 @@ class _ClassScan(_Scan):
 
     def changes(self, after: Array, before_run: Array) -> Array:
         """By how much each entry changes a figure, given its value after each and before a run."""
-        after = fixed(after)
+        after = to_fixed_point(after)
         change = np.diff(after, prepend=0)
-        change[:, self.run_starts] = after[:, self.run_starts] - fixed(before_run)
+        change[:, self.run_starts] = after[:, self.run_starts] - to_fixed_point(before_run)
         return change
 
 
@@ -449,7 +449,7 @@ class _GiniScan(_ClassScan):
         self, left: Array, right: Array, whole: Array, sides: _Sides
     ) -> tuple[Array, list[_RunningTerm]]:
         node_squares = np.zeros(sides.total.shape, np.int64)
-        np.add.at(node_squares.T, self.run_node, fixed(whole**2).T)
+        np.add.at(node_squares.T, self.run_node, to_fixed_point(whole**2).T)
         of_node = self.weights.per_entry(-ratio(node_squares / ONE, sides.total))
         # On the left, Q rises from 0 to the node's, which must be taken off as the next begins.
         previous_squares = np.pad(node_squares[:, :-1], ((0, 0), (1, 0)))

@@ -261,7 +261,7 @@ class TwoWaySplits(ColumnSplits):
         missing = self._missing_weight[node_column]
         left = self._left_weight[cut] + np.where(side == LEFT, missing, 0)
         right = whole - left
-        if self._constraints.fractional:
+        if self._constraints.shares_out_missing:
             right -= missing
         return cut, Cuts(side, left / whole, right / whole)
 
@@ -325,7 +325,7 @@ class _CutScorer:
         self.left.cumsum(axis=1, out=self.left)
 
         # Rows that are shared out are not scored, so each node column then has a total of its own.
-        if constraints.fractional:
+        if constraints.shares_out_missing:
             self.scored = self.node_totals.repeat(len(bins.columns), axis=1)
             self.scored[:, self.with_missing] -= self.missing_sums
             self.both_sides = self.scored.repeat(bins.sizes, axis=1)
@@ -346,7 +346,7 @@ class _CutScorer:
             remaining[run] = self._remaining(self.left[:, run], run)
         # There is no cut after the last bin that is scored.
         remaining[bins.ends] = np.inf
-        if constraints.fractional:
+        if constraints.shares_out_missing:
             last_known = bins.starts + np.maximum(bins.known_sizes - 1, 0)
             remaining[last_known[self.with_missing]] = np.inf
         return remaining
@@ -420,7 +420,7 @@ class _MultiwaySplits(ColumnSplits):
         weight = criterion.weight(bins.sums)
         node_weight = bins.per_node(weight)
         self._weight_share = weight / node_weight[bins.node_of_bin]
-        self._is_scored = ~np.isnan(bins.values) if constraints.fractional else True
+        self._is_scored = ~np.isnan(bins.values) if constraints.shares_out_missing else True
 
         before = criterion.weighted_impurity(self._total(bins.sums).astype(float))
         after = self._total(criterion.weighted_impurity(bins.sums.astype(float)))

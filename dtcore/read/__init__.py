@@ -93,6 +93,6 @@ from dtcore.read.source import (
     read_unnamed,
     while_reading,
     with_names,
-    without_padding,
+    without_empty_last_columns,
 )
 from dtcore.read.structured import as_frame, as_one_row, starts_as_parquet

@@ -344,7 +344,7 @@ def with_names(raw: Raw, names: Sequence[str]) -> Raw:
     if not (names and raw.columns):
         return raw
     names = checked_names(names)
-    raw = without_padding(raw, len(names))
+    raw = without_empty_last_columns(raw, len(names))
     has_header = any(raw.header)
     if len(names) != len(raw.columns):
         first_row = [
@@ -376,7 +376,7 @@ def checked_names(typed: Sequence[str]) -> list[str]:
     return names
 
 
-def without_padding(raw: Raw, fewest: int) -> Raw:
+def without_empty_last_columns(raw: Raw, fewest: int) -> Raw:
     """Drop the empty, nameless columns that trailing separators make, but keep `fewest` columns."""
     width = len(raw.columns)
     while width > fewest and not raw.header[width - 1] and is_blank(raw.columns[width - 1]).all():

@@ -87,11 +87,11 @@ from dtcore.session.trials import (
     PricedSplit,
     SplitPrice,
     hand_made_split,
+    parse_cuts,
     price_split,
     rounded_split,
     trial_needs_rows,
     trial_score_from_rows,
     trial_score_from_stats,
     trial_tree,
-    typed_cuts,
 )

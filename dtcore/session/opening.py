@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from dtcore import text
 from dtcore.analysis import Comparison, leaves_give_scores
-from dtcore.database import has_tables
+from dtcore.database import is_server_or_database_file
 from dtcore.errors import DtreeError, QueryFailed
 from dtcore.fit import TableDataset
 from dtcore.loading import load_as_trained, prepare
@@ -98,7 +98,7 @@ def _question_before_reading(options: Options, source: Source, is_given_by_user:
         lines = [" ".join(line.split()) for line in options.query.split("\n")]
         query = "\n".join(line for line in lines if line)
         return f"The tree's rows come from this query, on {place}:\n\n{query}"
-    if is_given_by_user or not has_tables(source):
+    if is_given_by_user or not is_server_or_database_file(source):
         return ""
     if options.table:
         return f"The tree's rows are in the table {options.table} of {place}."
@@ -111,7 +111,7 @@ def _dataset_as_trained(schema: Schema, source: Source, needs_holdout: bool) -> 
     Without `needs_holdout`, the holdout is dropped if these rows cannot give one.
     """
     options = schema.options
-    if not has_tables(source):
+    if not is_server_or_database_file(source):
         options = replace(options, table=None)
     table, trained_fields = load_as_trained(source, options, schema)
     options = replace(options, target=options.target or schema.target.name)
@@ -237,7 +237,7 @@ class EvaluatedTree(NamedTuple):
 
     @property
     def has_target(self) -> bool:
-        return self.comparison.sample.has_target
+        return self.comparison.new_data.has_target
 
 
 def evaluate_tree(
@@ -263,13 +263,13 @@ def evaluate_on_opening(model: ModelState, source: Source) -> EvaluatedTree:
 
 def refit_to_evaluated(evaluated: EvaluatedTree) -> Change:
     """Keep the tree's splits, and take every figure from the rows that it was evaluated on."""
-    model, sample = evaluated.model, evaluated.comparison.sample
+    model, new_data = evaluated.model, evaluated.comparison.new_data
     # The options that name classes are set again below, once these rows' classes are known.
     changes: dict[str, Any] = dict.fromkeys((*_LAYOUT_OPTIONS, *OF_CLASSES))
     changes.update(evaluated.reading)
-    if not sample.is_weighted:
+    if not new_data.is_weighted:
         changes["weight"] = None
-    if not sample.has_frequencies:
+    if not new_data.has_frequencies:
         changes["frequency"] = None
     schema = replace(model.schema, options=model.schema.options.changed(changes))
     dataset = _dataset_as_trained(schema, evaluated.source, needs_holdout=False)

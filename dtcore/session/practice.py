@@ -350,7 +350,7 @@ def _gain_mistakes(
     right = candidate.drop
     before = float(criterion.impurity(target.merge(candidate.branches)))
     after = candidate.figures[criterion.after.key]
-    in_branches = criterion.impurity(candidate.filled_branches)
+    in_branches = criterion.impurity(candidate.nonempty_branches)
     plain_average, plain_sum = float(in_branches.mean()), float(in_branches.sum())
     weigh = f"Weight each branch's {name} by its share of the rows."
     subtract = f"The {gain.name} is the node's {name} minus that."

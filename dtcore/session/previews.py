@@ -16,7 +16,7 @@ import numpy as np
 
 from dtcore import progress, text, tree_file
 from dtcore.arrays import Array
-from dtcore.database import DatabaseTable, connect, has_tables
+from dtcore.database import DatabaseTable, connect, is_server_or_database_file
 from dtcore.errors import DtreeError
 from dtcore.explain import tree_lines
 from dtcore.fit import MemoryDataset, prepare_in_memory
@@ -102,7 +102,7 @@ def preview_file(source: str, given: Mapping[str, Any]) -> TablePreview | TreePr
     options = replace(lesson_options(origin.location, given), where=(), frequency=None)
     if origin.location in BUNDLED:
         return _preview_table(load_table(source, options), options, head=None)
-    if has_tables(source):
+    if is_server_or_database_file(source):
         return _list_tables(source)
     try:
         path = Path(origin.location or "")

@@ -19,8 +19,8 @@ from dtcore.table import (
     NEARLY_ALL,
     NUMBERS_THE_ROWS,
     ROLES,
-    counts_rows,
     fixed_sample,
+    numbers_the_rows,
     parse_cell,
     why_identifier,
 )
@@ -103,7 +103,7 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
 
     def drawbacks(column: int) -> tuple[bool, bool]:
         has_spaces = any(" " in cell for cell in table.columns[column].samples())
-        is_row_number = counts_rows(table.whole.columns[column], slice(None))
+        is_row_number = numbers_the_rows(table.whole.columns[column], slice(None))
         return has_spaces, is_row_number
 
     return min(filter(names_rows, sorted(dataset.left_out)), key=drawbacks, default=None)

@@ -28,8 +28,8 @@ from dtcore.fit import (
     Candidate,
     Histogram,
     Ranking,
+    branch_overlap,
     match_branches,
-    shared_rows,
     with_shared_out,
     with_split,
 )
@@ -47,7 +47,7 @@ _BETWEEN_NUMBERS = re.compile(r"[;\s]+|,(?=\s|$)")
 _WITH_THOUSANDS = re.compile(r"\D?\d{1,3}(,\d{3})+(\.\d+)?")
 
 
-def typed_cuts(typed: str, field: Field) -> tuple[float, ...]:
+def parse_cuts(typed: str, field: Field) -> tuple[float, ...]:
     """Read the thresholds that a user typed for a column. Several of them cut it into bands."""
     if field.kind == "date":
         pieces = _BETWEEN_DATES.split(typed)
@@ -385,7 +385,7 @@ def _usual_rivals(ranking: Ranking, column: int) -> list[Candidate]:
 
 def _rows_moved(ranking: Ranking, old: Split, new: Split) -> float:
     """Count the rows that change branch, once each new branch is matched with an old one."""
-    rows = shared_rows(ranking.batch, old, new)
+    rows = branch_overlap(ranking.batch, old, new)
     for new_branch, old_branch in match_branches(ranking.batch, old, new).items():
         rows[new_branch, old_branch] = 0
     return float(rows.sum())

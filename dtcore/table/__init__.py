@@ -1,21 +1,33 @@
 """From raw columns to a typed `Table`, with its rows chosen and its columns given their roles.
 
-Start with `kinds`, which decides what each column is. `new_rows` and `new_sample` read other rows
-in the way that a tree's training rows were read. Nothing here knows a database.
+Start with `kinds`, which decides what each column is. `new_rows` and `evaluation_set` read other
+rows in the way that a tree's training rows were read. Nothing here knows a database.
 """
 
 from dtcore.table.columns import typed_table
 from dtcore.table.conditions import (
     Condition,
     Relation,
-    column_and_sign,
+    column_and_operator,
     parse_cell,
     parse_value,
     rows_meeting,
     with_renamed_columns,
     without_columns,
 )
-from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, counts_rows, why_identifier
+from dtcore.table.evaluation_set import (
+    ONE_CLASS,
+    CellTest,
+    ColumnChange,
+    EvaluationReader,
+    EvaluationRows,
+    EvaluationSet,
+    MemoryEvaluationReader,
+    MemoryEvaluationRows,
+    NewTarget,
+    read_evaluation_set,
+)
+from dtcore.table.identifiers import NEARLY_ALL, NUMBERS_THE_ROWS, numbers_the_rows, why_identifier
 from dtcore.table.labels import Meanings, NewLabels
 from dtcore.table.new_rows import (
     NewColumn,
@@ -24,18 +36,6 @@ from dtcore.table.new_rows import (
     read_new_rows,
     values_of_row,
     with_needed_text,
-)
-from dtcore.table.new_sample import (
-    ONE_CLASS,
-    CellTest,
-    ColumnChange,
-    MemorySampleReader,
-    MemorySampleRows,
-    NewSample,
-    NewTarget,
-    SampleReader,
-    SampleRows,
-    read_sample,
 )
 from dtcore.table.ordinal import likely_order, with_order
 from dtcore.table.roles import (

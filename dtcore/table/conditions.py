@@ -79,7 +79,7 @@ class Condition(NamedTuple):
         A category that the column lacks is refused. With `lenient` it is accepted after = or `in`
         and their negations, and matches no row.
         """
-        column, match = column_and_sign(typed, [field.name for field in fields])
+        column, match = column_and_operator(typed, [field.name for field in fields])
         field = fields[column]
         sign = " ".join(match[0].casefold().split())
         relation = _OTHER_OPERATORS.get(sign) or Relation(sign)
@@ -121,7 +121,7 @@ class Condition(NamedTuple):
                 return np.asarray(_COMPARISONS[comparison](values, self.values[0]) & ~missing)
 
 
-def column_and_sign(typed: str, names: Sequence[str]) -> tuple[int, re.Match[str]]:
+def column_and_operator(typed: str, names: Sequence[str]) -> tuple[int, re.Match[str]]:
     """The index of the column that a typed condition tests, and the match of its operator.
 
     Names and categories may contain < or =, so the first operator after a column's name is taken.
@@ -151,7 +151,7 @@ def rows_meeting(conditions: Sequence[str], table: Table) -> Array:
     """
     mask = np.ones(table.rows, bool)
     for typed in conditions:
-        index, _ = column_and_sign(typed, table.names)
+        index, _ = column_and_operator(typed, table.names)
         tested = table.columns[index].finished  # a deferred column lacks its final categories
         fields = [column.field for column in table.columns]
         fields[index] = tested.field
@@ -242,7 +242,7 @@ def with_renamed_columns(options: Options, old: Sequence[str]) -> Options:
         )
 
     def with_new_name(condition: str) -> str:
-        column, sign = column_and_sign(condition, old)
+        column, sign = column_and_operator(condition, old)
         return f"{new[column]} {condition[sign.start() :].lstrip()}"
 
     changes: dict[str, Any] = {}

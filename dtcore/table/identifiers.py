@@ -97,7 +97,7 @@ def are_nearly_all_different(cells: DistinctCells) -> bool:
     return not _has_common_categories(cells.counts[~cells.among(ALWAYS_MISSING)])
 
 
-def counts_rows(column: Column, rows: Array | slice) -> bool:
+def numbers_the_rows(column: Column, rows: Array | slice) -> bool:
     """Whether a column numbers the rows: from 0, 1, 101 or so, with few gaps and no repeats."""
     values = column.values[rows]
     if column.field.kind != "number" or len(values) < _FEWEST_ROWS_TO_COUNT:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtcore.arrays import Array, followed, ranges, run_starts, smallest_type, starts_of
+from dtcore.arrays import Array, chain_ends, ranges, run_starts, smallest_type, starts_of
 from dtcore.errors import DtreeError
 from dtcore.lazy import lazy
 from dtcore.tree.split import MISSING, NONE, Splits
@@ -181,7 +181,7 @@ class Tree:
         inner = np.flatnonzero(self.splits.branches)
         last_child = np.arange(len(self))
         last_child[inner] = self.child[self.splits.start[inner] + self.splits.branches[inner] - 1]
-        return followed(last_child) - np.arange(len(self)) + 1
+        return chain_ends(last_child) - np.arange(len(self)) + 1
 
     @lazy
     def leaves(self) -> Array:
@@ -265,7 +265,7 @@ class Tree:
         is_empty = self.stats[:, ROWS] == 0
         if not is_empty.any():
             return self.stats
-        source = followed(np.where(is_empty, self.parent, np.arange(len(self))))
+        source = chain_ends(np.where(is_empty, self.parent, np.arange(len(self))))
         bases: Array = self.stats[source]
         if self.root_basis is not None:
             bases[is_empty[source]] = self.root_basis

@@ -8,7 +8,7 @@ from support import bundled, random_table, state, titles
 
 import dtcore
 from dtcore.explain.reasons import standing
-from dtcore.session import ranking_at, typed_cuts
+from dtcore.session import parse_cuts, ranking_at
 from dtcore.tree import CellFormat, Field
 
 
@@ -132,7 +132,7 @@ def test_small_weights_do_not_stop_j48():
 def test_typed_thresholds(typed, decimal, cuts):
     field = Field("x", "number", cell_format=CellFormat(decimal))
     if cuts:
-        assert typed_cuts(typed, field) == cuts
+        assert parse_cuts(typed, field) == cuts
     else:
         with pytest.raises(dtcore.DtreeError, match="Write"):
-            typed_cuts(typed, field)
+            parse_cuts(typed, field)

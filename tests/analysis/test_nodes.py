@@ -16,7 +16,7 @@ def test_a_few_nodes_have_the_figures_that_they_have_in_the_whole_tree(name):
     whole = NodeTable.of_tree(model.schema, model.root)
     few = NodeTable.of_nodes(model.schema, model.root, nodes[::3])
     assert_array_equal(few.predicted, whole.predicted[::3])
-    assert_array_equal(few.disagrees, whole.disagrees[::3])
+    assert_array_equal(few.holdout_differs, whole.holdout_differs[::3])
     for some, every in ((few.training, whole.training), (few.holdout, whole.holdout)):
         for figure in ("rows", "share", "rate", "lift", "interval"):
             assert_array_equal(getattr(some, figure), np.array(getattr(every, figure))[..., ::3])

@@ -74,7 +74,7 @@ def test_disagreement_beyond_chance():
         for held in ([50, 25, 25], [50, 36, 14], [1, 0, 1], [0, 0, 0])
     ]
     table = NodeTable.of_nodes(state(model).schema, state(model).root, nodes)
-    assert table.disagrees.tolist() == [True, False, False, False]
+    assert table.holdout_differs.tolist() == [True, False, False, False]
 
 
 def test_tied_winners_share_the_win():

@@ -146,7 +146,7 @@ def roundings(values, cut, times=1):
     frame = pd.DataFrame({"x": values, "y": np.arange(len(values)) % 2})
     model = dtcore.grow(frame, "y", features=["x"], max_depth=0)
     ranking, field = operations.ranking_at(state(model), ()), state(model).schema.fields[0]
-    split, found = trials.hand_made_split(ranking, 0, trials.typed_cuts(cut, field)), []
+    split, found = trials.hand_made_split(ranking, 0, trials.parse_cuts(cut, field)), []
     for _ in range(times):
         split = rounded_split(ranking, split)
         found.append(" ".join(map(field.show, split.cuts)))

@@ -50,7 +50,7 @@ async def test_a_terminal_of_a_few_lines(size):
         ("tui.actions.commands.grow_subtree", "g"),
         ("tui.views.candidates.CandidatesView.request", "down"),
         ("tui.views.candidates.CandidatesView.lines", "down"),
-        ("tui.dialogs.editing.typed_cuts", "e"),
+        ("tui.dialogs.editing.parse_cuts", "e"),
         ("tui.dialogs.saving.check_ending", "s enter"),
         ("dtcore.state.ModelState.save", "enter"),
     ],

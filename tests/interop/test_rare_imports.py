@@ -97,7 +97,7 @@ def test_a_cut_off_and_costs_go_by_the_real_rates(pair):
 def test_a_holdout_of_the_same_rows_agrees():
     fitted = DecisionTreeClassifier(class_weight="balanced").fit(X, Y)
     model = dtcore.from_sklearn(fitted, X, Y, holdout=(X, Y))
-    assert not state(model).segment_table().disagrees.any()
+    assert not state(model).segment_table().holdout_differs.any()
     assert state(model).scores()["holdout"].figures["baseline"] == approx(0.972)
 
 

@@ -14,9 +14,9 @@ from dtcore.session import (
     PricedSplit,
     SplitPrice,
     hand_made_split,
+    parse_cuts,
     price_split,
     split_node,
-    typed_cuts,
 )
 from dtcore.text import clipped
 from dtcore.tree import ROWS, Classification, Schema, Split
@@ -121,7 +121,7 @@ class _Editor(PreviewForm):
         values, groups = self.fields.values, []
         cuts: tuple[float, ...] = ()
         if "cuts" in values:
-            cuts = typed_cuts(values["cuts"], self.field)
+            cuts = parse_cuts(values["cuts"], self.field)
         elif "first" in values:
             first = find_names(values["first"].split(","), self.field.categories, "category")
             groups = [sorted(first), sorted({*self.codes} - {*first})]

@@ -12,7 +12,7 @@ from dtcore.export import (
     FORMATS_WITH_DEPTH,
     Evaluation,
     Query,
-    SqlTable,
+    SqlOptions,
     csv_of,
     usual_dialect,
     usual_table,
@@ -195,7 +195,7 @@ def export(session: Session, screen: Host) -> None:
         def write(path: Path) -> None:
             def work() -> str:
                 model.write(path, [make()])
-                source = SqlTable(table, dialect=dialect)
+                source = SqlOptions(table, dialect=dialect)
                 if form == "sql" and Query(model.schema, model.root, source).notes:
                     return f"Wrote {path}. Its first lines say which types the table needs."
                 return f"Wrote {path}."

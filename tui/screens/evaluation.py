@@ -13,7 +13,7 @@ from textual.containers import Container
 from textual.geometry import Region
 
 from dtcore import text
-from dtcore.database import has_tables
+from dtcore.database import is_server_or_database_file
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.explain import EMPTY_LEAF_RULE, path_name
 from dtcore.read import Source
@@ -52,13 +52,19 @@ class EvaluationBrowser(Browser):
         self.model, self.show_evaluation = model, show
         self.path.border_title = "Evaluate the tree, unchanged, on the rows of a file"
         schema = model.schema
-        if model.dataset and schema.options.query and not has_tables(schema.origin.location):
+        if (
+            model.dataset
+            and schema.options.query
+            and not is_server_or_database_file(schema.origin.location)
+        ):
             self.reading["query"] = schema.options.query  # it derives the tree's columns
 
     def on_mount(self) -> None:
         """A tree in a database is most likely to be evaluated on another of its tables."""
         origin = self.model.schema.origin
-        if self.model.dataset and has_tables(own := origin.connection or origin.location or ""):
+        if self.model.dataset and is_server_or_database_file(
+            own := origin.connection or origin.location or ""
+        ):
             self.jobs.start("open", "Reading", partial(catalog_of, own), self._finished)
 
     def open_file(self, source: Source, reading: dict[str, Any]) -> None:
@@ -281,14 +287,14 @@ class EvaluationScreen(BaseScreen):
 
     @property
     def _labels_to_match(self) -> list[str]:
-        labels = self.comparison.sample.labels
+        labels = self.comparison.new_data.labels
         return [*self.result.meanings, *islice(labels.unknown if labels else (), MOST_LABELS)]
 
     def action_match(self) -> None:
         self._do(self._ask_for_classes)
 
     def _ask_for_classes(self) -> None:
-        labels, given = self.comparison.sample.labels, self.result.meanings
+        labels, given = self.comparison.new_data.labels, self.result.meanings
         if labels is None or not self._labels_to_match:
             raise DtreeError("These rows have no unknown label.")
         choices = {name: name for name in labels.target.names} | {"": "none of the classes"}
@@ -314,7 +320,7 @@ class EvaluationScreen(BaseScreen):
         self._do(self._ask_to_refit)
 
     def _ask_to_refit(self) -> None:
-        comparison, labels = self.comparison, self.comparison.sample.labels
+        comparison, labels = self.comparison, self.comparison.new_data.labels
         if not self.result.has_target:
             raise DtreeError(
                 f"Refitting needs {comparison.schema.target.name}, which these rows lack."

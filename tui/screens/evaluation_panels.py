@@ -32,7 +32,7 @@ class Summary(Lines):
         return [Text.assemble(" ", line) for line in self.in_sight(lines, height)]
 
     def content(self, width: int, theme: Theme) -> list[Text]:
-        comparison, labels = self.comparison, self.comparison.sample.labels
+        comparison, labels = self.comparison, self.comparison.new_data.labels
         head, *parts, now = self.words.scores_grid().lines()
         lines = [plain(head, DIM), *map(plain, parts), plain(now, BOLD)]
         notes = [plain(said, DIM) for said in self.words.remarks(MATCH_LABELS)]

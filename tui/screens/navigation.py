@@ -9,7 +9,7 @@ from typing import Any
 from textual.app import App
 
 from dtcore import text
-from dtcore.database import RemoteTable, has_tables
+from dtcore.database import RemoteTable, is_server_or_database_file
 from dtcore.errors import DtreeError
 from dtcore.explain import import_notes
 from dtcore.files import Input
@@ -64,7 +64,7 @@ class Navigation:
         self.app, self.given, self.recovery = app, options, Recovery()
         self.explorer: Explorer | None = None
         self.source: Source | None = None
-        self.database = str(source) if has_tables(source) else ""
+        self.database = str(source) if is_server_or_database_file(source) else ""
         """The last one that was named."""
         self.piped: Input = None
         """The file behind standard input, which nothing may replace."""
@@ -124,7 +124,7 @@ class Navigation:
         self._load(self.loading(source, reading or {}), screen)
 
     def loading(self, source: Source, reading: Mapping[str, Any]) -> Work[Loaded]:
-        if has_tables(source):
+        if is_server_or_database_file(source):
             self.database = str(source)
         return partial(load, source, self.options_with(reading), None)
 

@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Region
 
 from dtcore import text
-from dtcore.database import has_tables, is_database
+from dtcore.database import is_database, is_server_or_database_file
 from dtcore.errors import DtreeError
 from dtcore.fit import TableDataset
 from dtcore.loading import load_table
@@ -277,7 +277,7 @@ class SetUp(FirstScreen):
         options, table = self.columns.setting.options, self.columns.table
         names = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
         unused: tuple[str, ...] = OF_FILES if is_database(self.source) else ()
-        unused += () if has_tables(self.source) else ("table",)
+        unused += () if is_server_or_database_file(self.source) else ("table",)
         names = [name for name in names if name not in unused]
 
         def take(values: dict[str, str]) -> Callable[[], None]:

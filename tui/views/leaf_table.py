@@ -187,8 +187,10 @@ class LeafTable:
             return Column(figure.heading, figure.cells(leaves))
         if key.startswith("holdout ") and (figure := holdout.get(key.removeprefix("holdout "))):
             return Column(key, figure.cells(leaves))
-        if key == "holdout" and table.disagrees is not None:
-            marks = [("!" if own else " ", self.theme.warning) for own in table.disagrees[leaves]]
+        if key == "holdout" and table.holdout_differs is not None:
+            marks = [
+                ("!" if own else " ", self.theme.warning) for own in table.holdout_differs[leaves]
+            ]
             return Column("holdout ", [*map(Text.assemble, holdout["rate"].cells(leaves), marks)])
         if key == "leaf":
             room = len(f"{len(table):,}")

@@ -213,7 +213,7 @@ class LeavesView(ListView):
 
     def _key(self, table: LeafTable, shown: Array, width: int) -> Text:
         """The order and the caveats, and then as much as fits of what the marks mean."""
-        model, disagrees = self.session.model, table.table.disagrees
+        model, disagrees = self.session.model, table.table.holdout_differs
         schema, is_number = model.schema, model.classes is None
         order = ORDERS[self._order].format(schema.statistic if is_number else "rate")
         is_by_class = not is_number and table.table.label is None and self._order < 2

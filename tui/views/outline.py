@@ -176,10 +176,10 @@ class OutlineView(TreeView):
             own["rate"] = _column(model.schema.statistic, [target.describe(n.basis) for n in nodes])
         if self.session.label is not None:
             own["lift"] = _column("lift", [f"×{lift:.1f}" for lift in np.nan_to_num(training.lift)])
-        if holdout is not None and figures.disagrees is not None:
+        if holdout is not None and figures.holdout_differs is not None:
             own["holdout rows"] = _column("holdout", [*map(rounded_count, holdout.rows)])
             own["holdout rate"] = heading, *cells = rates(holdout.rate, holdout.rows)
-            for cell, node, differs in zip(cells, nodes, figures.disagrees, strict=True):
+            for cell, node, differs in zip(cells, nodes, figures.holdout_differs, strict=True):
                 cell.append("!" if differs and not node.children else " ", self.theme.warning)
             heading.append(" ")
         return own

@@ -1,11 +1,11 @@
-"""Reading a sample: the new rows that a tree is evaluated on, with their weights and their target.
+"""Reading the new rows that a tree is evaluated on, with their weights and their target.
 
 Only the tree's population is kept, which is the rows that meet the `--where` it was grown with.
 Nothing is left to decide, since the tree's schema gives each column its kind and its role.
 
-`read_sample` has the steps, for rows in memory and in a database alike. It works on cells. In
-memory a cell is one row's, but a database gives each distinct cell once, with its number of rows.
-The work on the rows themselves is left to a `SampleReader`.
+`read_evaluation_set` has the steps, for rows in memory and in a database alike. It works on cells.
+In memory a cell is one row's, but a database gives each distinct cell once, with its number of
+rows. The work on the rows themselves is left to an `EvaluationReader`.
 """
 
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ from dtcore.errors import DtreeError
 from dtcore.options import Options
 from dtcore.read import Raw, find_name
 from dtcore.table.columns import typed_table
-from dtcore.table.conditions import Condition, column_and_sign
+from dtcore.table.conditions import Condition, column_and_operator
 from dtcore.table.labels import Meanings, NewLabels
 from dtcore.table.new_rows import (
     NewColumn,
@@ -61,7 +61,7 @@ class ColumnChange:
 
 
 @dataclass(frozen=True, eq=False)
-class SampleRows:
+class EvaluationRows:
     """The rows that go down the tree. One subclass is for memory, and one for a database."""
 
     unknown_weight: float
@@ -69,10 +69,10 @@ class SampleRows:
 
 
 @dataclass(frozen=True, eq=False)
-class NewSample:
+class EvaluationSet:
     """The rows that a tree is evaluated on, and all that reading them has shown."""
 
-    rows: SampleRows
+    rows: EvaluationRows
     has_frequencies: bool
     is_weighted: bool
     has_target: bool
@@ -103,7 +103,7 @@ class CellTest(NamedTuple):
     """For each of the column's cells."""
 
 
-class SampleReader(ABC):
+class EvaluationReader(ABC):
     """Holds a table of new rows, in memory or in a database, and drops rows step by step."""
 
     def __init__(self, raw: Raw, schema: Schema, options: Options, size: int) -> None:
@@ -144,11 +144,13 @@ class SampleReader(ABC):
         """How many rows each of a column's cells stands for, with frequencies. None means 1."""
 
     @abstractmethod
-    def sample_rows(self, new_rows: NewRows, target: NewTarget | None) -> SampleRows:
+    def evaluation_rows(self, new_rows: NewRows, target: NewTarget | None) -> EvaluationRows:
         """The rows that are left. `new_rows` has the values of the columns that the tree uses."""
 
 
-def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings) -> NewSample:
+def read_evaluation_set(
+    reader: EvaluationReader, used: Collection[int], meanings: Meanings
+) -> EvaluationSet:
     """Read a table as a tree's data was read. The tree splits on the columns that are `used`."""
     if not reader.size:
         raise DtreeError("The table has no rows to evaluate the tree on.")
@@ -159,8 +161,8 @@ def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings)
     reader.notes += new_rows.cautions
     target = _read_target(reader, meanings)
     changes = _column_changes(reader, new_rows, {*used})
-    rows = reader.sample_rows(new_rows, target)
-    return NewSample(
+    rows = reader.evaluation_rows(new_rows, target)
+    return EvaluationSet(
         rows=rows,
         has_frequencies=frequency is not None,
         is_weighted=weight is not None,
@@ -172,7 +174,7 @@ def read_sample(reader: SampleReader, used: Collection[int], meanings: Meanings)
     )
 
 
-def _keep_population(reader: SampleReader) -> int:
+def _keep_population(reader: EvaluationReader) -> int:
     """Apply the conditions that the tree was grown with. Return the number of rows dropped."""
     conditions = reader.schema.options.where
     size_before = reader.size
@@ -187,10 +189,10 @@ def _keep_population(reader: SampleReader) -> int:
     return outside
 
 
-def _cell_test(reader: SampleReader, typed: str) -> CellTest:
+def _cell_test(reader: EvaluationReader, typed: str) -> CellTest:
     """Apply a typed condition to the cells of its column."""
     fields = [*reader.schema.fields]
-    index, _ = column_and_sign(typed, [field.name for field in fields])
+    index, _ = column_and_operator(typed, [field.name for field in fields])
     field = fields[index]
     column = reader.column(index)
     if column is None:
@@ -211,7 +213,7 @@ def _cell_test(reader: SampleReader, typed: str) -> CellTest:
     return CellTest(column, condition, condition.holds(values))
 
 
-def _frequency_and_weight(reader: SampleReader) -> tuple[NewColumn | None, NewColumn | None]:
+def _frequency_and_weight(reader: EvaluationReader) -> tuple[NewColumn | None, NewColumn | None]:
     """Find the columns of the frequencies and of the weights, and note any that is absent."""
     schema = reader.schema
 
@@ -235,7 +237,7 @@ def _frequency_and_weight(reader: SampleReader) -> tuple[NewColumn | None, NewCo
 
 
 def _drop_zero_weights(
-    reader: SampleReader, frequency: NewColumn | None, weight: NewColumn | None
+    reader: EvaluationReader, frequency: NewColumn | None, weight: NewColumn | None
 ) -> None:
     """Drop the rows whose frequency or weight is 0, as training does."""
     size_before = reader.size
@@ -247,7 +249,7 @@ def _drop_zero_weights(
         reader.notes.append(f"Left out {rows} with a weight or frequency of 0.")
 
 
-def _read_target(reader: SampleReader, meanings: Meanings) -> NewTarget | None:
+def _read_target(reader: EvaluationReader, meanings: Meanings) -> NewTarget | None:
     """Read the target, or note why no row has one."""
     target = reader.schema.target
     if meanings and not isinstance(target, Classification):
@@ -281,7 +283,9 @@ def _read_target(reader: SampleReader, meanings: Meanings) -> NewTarget | None:
     return NewTarget(column, y, labels)
 
 
-def _column_changes(reader: SampleReader, new_rows: NewRows, used: set[int]) -> list[ColumnChange]:
+def _column_changes(
+    reader: EvaluationReader, new_rows: NewRows, used: set[int]
+) -> list[ColumnChange]:
     """Count each feature's missing values and new categories."""
     schema = reader.schema
     features = sorted(used.union(schema.features))
@@ -327,8 +331,8 @@ def _total(chosen: Array, amounts: Array | None) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class MemorySampleRows(SampleRows):
-    """A sample's rows in memory. Each array has an element for each row."""
+class MemoryEvaluationRows(EvaluationRows):
+    """The rows of an evaluation set in memory. Each array has an element for each row."""
 
     values: list[Array]
     """An array for each of the schema's fields. Those that the tree does not test are empty."""
@@ -349,7 +353,7 @@ class MemorySampleRows(SampleRows):
         return _product(self.frequency, self.weight)
 
 
-class MemorySampleReader(SampleReader):
+class MemoryEvaluationReader(EvaluationReader):
     """The reader for rows in memory, where each cell belongs to one row."""
 
     def __init__(self, raw: Raw, schema: Schema, options: Options) -> None:
@@ -371,12 +375,12 @@ class MemorySampleReader(SampleReader):
     def rows_per_cell(self, column: NewColumn) -> Array | None:
         return self._frequency
 
-    def sample_rows(self, new_rows: NewRows, target: NewTarget | None) -> MemorySampleRows:
+    def evaluation_rows(self, new_rows: NewRows, target: NewTarget | None) -> MemoryEvaluationRows:
         unknown_weight = 0.0
         if target and target.labels:
             total_weight = _product(self._frequency, self._weight)
             unknown_weight = _total(target.labels.is_unknown, total_weight)
-        return MemorySampleRows(
+        return MemoryEvaluationRows(
             unknown_weight=unknown_weight,
             values=new_rows.values,
             size=self.size,

@@ -1,8 +1,7 @@
 """New rows that stay in their database, made ready for evaluating a tree.
 
-*Sample* in the names here means all the rows to evaluate on. `read_sample`, in
-`table/new_sample.py`, has the steps for reading them. Those steps see no rows, only each column's
-different cells with their numbers of rows. What they decide about the cells is then put into SQL.
+The steps for reading them are in `table/evaluation_set.py`. Those steps see no rows, only each
+column's different cells with their numbers of rows. What they decide is then put into SQL.
 """
 
 from collections.abc import Sequence
@@ -24,19 +23,19 @@ from dtcore.read import Cells
 from dtcore.table import (
     ONE_CLASS,
     CellTest,
+    EvaluationReader,
+    EvaluationRows,
     NewColumn,
     NewLabels,
     NewRows,
     NewTarget,
-    SampleReader,
-    SampleRows,
     weight_rule,
 )
 from dtcore.tree import ALWAYS, Schema, is_missing
 
 
 @dataclass(frozen=True, eq=False)
-class DatabaseSampleRows(SampleRows):
+class DatabaseEvaluationRows(EvaluationRows):
     """The rows to evaluate on, as caches that count them in their database."""
 
     all_rows: CountCache
@@ -45,7 +44,7 @@ class DatabaseSampleRows(SampleRows):
     """The rows that have a target, or None if no row can be scored."""
 
 
-class DatabaseSampleReader(SampleReader):
+class DatabaseEvaluationReader(EvaluationReader):
     """Filters and weights new rows in a database, by building up the SQL that selects them.
 
     Its cells come from a `TableSummary`, which *lists* all the different cells of a column that has
@@ -78,7 +77,9 @@ class DatabaseSampleReader(SampleReader):
     def rows_per_cell(self, column: NewColumn) -> Array:
         return np.asarray(self.raw.row_counts[column.position])
 
-    def sample_rows(self, new_rows: NewRows, target: NewTarget | None) -> DatabaseSampleRows:
+    def evaluation_rows(
+        self, new_rows: NewRows, target: NewTarget | None
+    ) -> DatabaseEvaluationRows:
         used = {index: self.column(index) for index in new_rows.positions}
         columns = {index: self._sql_column(column) for index, column in used.items() if column}
         all_rows = CountedRows(
@@ -96,7 +97,7 @@ class DatabaseSampleReader(SampleReader):
             if target.labels and target.labels.unknown:
                 unknown = all_rows.meeting(column.is_one_of(target.labels.is_unknown))
                 unknown_weight = float(ONE_CLASS.weight(CountCache(unknown).root_stats()))
-        return DatabaseSampleRows(unknown_weight, all_rows=CountCache(all_rows), scored=scored)
+        return DatabaseEvaluationRows(unknown_weight, all_rows=CountCache(all_rows), scored=scored)
 
     def _rows_with_target(
         self, rows: CountedRows, column: SqlColumn, labels: NewLabels | None
