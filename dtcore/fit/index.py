@@ -59,6 +59,9 @@ _MOSTLY_DIFFERENT = 0.7
 # Nodes with less than this share of the rows are indexed afresh. For a small node of a large table,
 # that is up to ten times as fast as picking its rows out of the root's index.
 _SMALL_NODE = 0.1
+# An index of up to so many rows × features is always kept. It takes little memory, and
+# cross-validation is a fifth faster if its folds share it.
+_ALWAYS_KEPT = 1 << 20
 
 MISSING_RANK = np.iinfo(np.int32).max
 """The rank of a missing value in `SortedColumns`, which is above all others."""
@@ -113,7 +116,7 @@ class Indexer:
         self.rows = rows
         self.root: Index | None = None
         self._train = train
-        self._keeps = keeps
+        self._keeps = keeps or len(train) * len(schema.features) <= _ALWAYS_KEPT
         self._sums_per_bin = len(schema.target.labels) or 2
         self._lock = threading.Lock()
         # Another indexer of the same rows makes the same index if this is equal.
@@ -131,7 +134,9 @@ class Indexer:
                 index = self.root or self._of_one_node(rows)
                 self.root = index
         else:
-            rows = node_rows.rows if is_one_node else np.unique(node_rows.rows)
+            rows = node_rows.rows
+            if not is_one_node:  # each row once, which np.unique would find far more slowly
+                rows = np.flatnonzero(np.bincount(rows))
             index = self._of_one_node(rows)
         if is_one_node and len(rows) == len(node_rows.rows):
             return index
