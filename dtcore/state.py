@@ -162,9 +162,9 @@ class ModelState:
         if name:
             names = with_leaves_renamed(self.schema, self.root, name)
             model = self.with_schema(segment_names=names)
-        return model._with_deciding(deciding) if deciding else model
+        return model._with_decision_rule(deciding) if deciding else model
 
-    def _with_deciding(self, changes: dict[str, Any]) -> "ModelState":
+    def _with_decision_rule(self, changes: dict[str, Any]) -> "ModelState":
         old = self.schema.options
         options = old.changed(changes)
         for name in changes:
@@ -186,7 +186,7 @@ class ModelState:
             self,
             schema=replace(self.schema, options=options, target=target, imported=imported),
             root=root,
-            dataset=self.dataset.with_deciding(options, target) if self.dataset else None,
+            dataset=self.dataset.with_decision_rule(options, target) if self.dataset else None,
             pruning=self.pruning if root is self.root else None,  # a plan has the old weights
         )
 
@@ -351,7 +351,7 @@ def _same_column(field: Field, dataset: TableDataset) -> int | None:
 
 
 def _extended(new: Field, old: Field) -> tuple[Field, list[int]]:
-    """The new field plus the old categories and `short_cuts`, and each old category's new code.
+    """The new field with the old categories and thresholds, and each old category's new code.
 
     A category that the new rows lack is added, so that it stays in its split's group. An ordered
     field has no place to add it, so there its new code is −1.
@@ -363,8 +363,8 @@ def _extended(new: Field, old: Field) -> tuple[Field, list[int]]:
     if lacking and not new.ordered:
         new = replace(new, categories=(*new.categories, *lacking))
         codes |= {name: new.codes[name] for name in lacking}
-    if not old.short_cuts.items() <= new.short_cuts.items():
-        new = replace(new, short_cuts=old.short_cuts)
+    if not old.shown_thresholds.items() <= new.shown_thresholds.items():
+        new = replace(new, shown_thresholds=old.shown_thresholds)
     return new, [codes[name] for name in old.categories]
 
 

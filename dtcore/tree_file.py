@@ -202,8 +202,8 @@ def _column_json(schema: Schema, column: int, is_used: bool) -> Json:
         saved["aliases"] = field.aliases
     if field.stored != Stored():
         saved["stored"] = _without_blanks(field.stored._asdict())
-    if field.short_cuts:
-        saved["short_cuts"] = sorted(field.short_cuts.items())
+    if field.shown_thresholds:
+        saved["short_cuts"] = sorted(field.shown_thresholds.items())
     if column in schema.fills:
         fill = schema.fills[column]
         saved["fill"] = field.show(fill) if field.categories else fill
@@ -407,7 +407,7 @@ def _parse_field(saved: Json) -> Field:
     cell_format = _parse_cell_format(saved["read"])
     _expect(saved["kind"] in get_args(Kind), "a column's kind is unknown")
     aliases = {category: _texts(cells) for category, cells in saved.get("aliases", {}).items()}
-    short_cuts = {pair[0]: pair[1] for pair in map(_numbers, saved.get("short_cuts", ()))}
+    shown_thresholds = {pair[0]: pair[1] for pair in map(_numbers, saved.get("short_cuts", ()))}
     return Field(
         name=_text(saved["name"]),
         kind=saved["kind"],
@@ -416,7 +416,7 @@ def _parse_field(saved: Json) -> Field:
         aliases=aliases,
         source=_text(saved.get("source", "")) or None,
         ordered=bool(saved.get("ordered")),
-        short_cuts=short_cuts,
+        shown_thresholds=shown_thresholds,
         stored=_parse_stored(saved.get("stored", {})),
     )
 

@@ -79,14 +79,14 @@ def chaid_summaries(schema: Schema, test: Significance) -> list[tuple[str, str]]
 def _merging_working(schema: Schema, merging: Merging, merges: int) -> list[Block]:
     """A table of the slots, the rule for merging, and a table of the first `merges` merges."""
     rule = _merging_rule(schema, merging)
-    if len(merging.slots) > _MOST_LINES:
+    if len(merging.slot_stats) > _MOST_LINES:
         return [Prose(f"{rule} There are too many to list.")]
     field = schema.fields[merging.column]
     names = [
         f"{slot + 1}: {_slot_name(field, merging.values[merging.slot == slot])}"
-        for slot in range(len(merging.slots))
+        for slot in range(len(merging.slot_stats))
     ]
-    blocks: list[Block] = [_groups_grid(schema, field.name, names, merging.slots)]
+    blocks: list[Block] = [_groups_grid(schema, field.name, names, merging.slot_stats)]
     if field.kind != "category":
         blocks.append(Prose("The bins were cut once, at the deciles of all the training rows."))
     if merging.is_pooled:
@@ -95,11 +95,11 @@ def _merging_working(schema: Schema, merging: Merging, merges: int) -> list[Bloc
     if len(merging.pairs):
         blocks.append(Prose(rule))
     # Where CHAID stops, the next pair is listed too, since its p is the reason.
-    listed = merges + 1 if merges == merging.made else merges
+    listed = merges + 1 if merges == merging.merges_in_all else merges
     pairs = merging.pairs[:listed]
     if len(pairs):
         blocks.append(_merges_grid(schema, merging, pairs, merges))
-    if merging.order == MergeOrder.FLOATING and merges >= merging.large_enough:
+    if merging.order == MergeOrder.FLOATING and merges >= merging.merges_until_large_enough:
         blocks += _placing_missing(schema, merging)
     return blocks
 
@@ -111,7 +111,7 @@ def _merging_rule(schema: Schema, merging: Merging) -> str:
         f"The {which} with the largest p merge, while it is above "
         f"{schema.algorithm.significance.merge:g} and more than two are left."
     ]
-    if merging.large_enough > merging.alike:
+    if merging.merges_until_large_enough > merging.merges_while_alike:
         sentences.append(
             "Then each group that is too small, the smallest first, joins the one most like it."
         )
@@ -137,7 +137,7 @@ def _slot_name(field: Field, values: Array) -> str:
 def _merges_grid(schema: Schema, merging: Merging, pairs: Array, merges: int) -> Grid:
     """A line for each pair of groups, with its test. Only the first `merges` pairs are merged."""
     target = schema.target
-    stats = merging.slots.copy()
+    stats = merging.slot_stats.copy()
     members = [[slot + 1] for slot in range(len(stats))]
     names, compared = [], []
     for kept, gone in pairs.tolist():
@@ -159,12 +159,12 @@ def _merges_grid(schema: Schema, merging: Merging, pairs: Array, merges: int) ->
 
 
 def _why_merged(merging: Merging, merge: int) -> str:
-    """Why a merge is made, given its index. `Merging` counts the merges up to each rule's end."""
-    if merge < merging.alike:
+    """Why a merge is made, given its index."""
+    if merge < merging.merges_while_alike:
         return "alike"
-    if merge < merging.large_enough:
+    if merge < merging.merges_until_large_enough:
         return "too small"
-    if merge < merging.made:
+    if merge < merging.merges_in_all:
         return "missing rows"
     return "by hand"
 
@@ -172,12 +172,12 @@ def _why_merged(merging: Merging, merge: int) -> str:
 def _placing_missing(schema: Schema, merging: Merging) -> list[Prose]:
     """A paragraph on the two p-values that decide whether the missing rows join a group."""
     target = schema.target
-    group_of_slot = merging.branches(merging.large_enough)
+    group_of_slot = merging.branches(merging.merges_until_large_enough)
     missing_group = int(group_of_slot[-1])  # the last slot, and so the last group
     if missing_group < 2:  # the known values are all in one group, so there is nothing to decide
         return []
     groups = range(missing_group + 1)
-    apart = np.array([target.merge(merging.slots[group_of_slot == group]) for group in groups])
+    apart = np.array([target.merge(merging.slot_stats[group_of_slot == group]) for group in groups])
     pairs = np.array([[group, missing_group] for group in range(missing_group)])
     most_alike = int(first_best(compare_groups(target, apart[pairs]).log_p, SAME_LOG_P))
     joined = with_pair_merged(target, apart[None], pairs[[most_alike]])[0]

@@ -365,8 +365,8 @@ class _NumberCell(_MovableCell):
         if not math.isfinite(cut):  # any number will do, so take an ordinary one
             return float(median_low(self.cuts.tolist() or [0.0]))
         # The value must pass the thresholds as they are shown, as well as the exact ones.
-        low = max(self.field.short_cuts.get(above, above), above)
-        high = min(self.field.short_cuts.get(up_to, up_to), up_to)
+        low = max(self.field.shown_thresholds.get(above, above), above)
+        high = min(self.field.shown_thresholds.get(up_to, up_to), up_to)
         edge = Fraction(repr(high if goes_down else low))
         for unit in self._units(cut):  # take the first multiple that is inside the edge
             multiples = edge // unit if goes_down else edge // unit + 1

@@ -214,7 +214,7 @@ def _pessimistic_working(plan: PessimisticPlan, step: int) -> list[Block]:
     bound = text.figure(errors.as_leaf / errors.weight if errors.weight else 0)
     as_leaf = formula(
         "as a leaf",
-        f"{weight}·U({text.count(errors.in_training)}, {weight})",
+        f"{weight}·U({text.count(errors.training_errors)}, {weight})",
         f"{weight}·{bound}",
         text.figure(errors.as_leaf),
         label="As a leaf",

@@ -119,8 +119,10 @@ class Why:
         field = self.schema.fields[split.column]
         value = self.row[split.column]
         # A threshold is shown rounded, unless the row would then seem to be on the wrong side.
-        if any((value <= cut) != (value <= field.short_cuts.get(cut, cut)) for cut in split.cuts):
-            field = replace(field, short_cuts={})
+        if any(
+            (value <= cut) != (value <= field.shown_thresholds.get(cut, cut)) for cut in split.cuts
+        ):
+            field = replace(field, shown_thresholds={})
         child = node.children[branch]
         return PathStep(
             field=field,
@@ -240,7 +242,7 @@ class Why:
     def _shown_value(self, column: int) -> str:
         if column in self.written:
             return self.written[column] or "missing"
-        field = replace(self.schema.fields[column], short_cuts={})
+        field = replace(self.schema.fields[column], shown_thresholds={})
         value = self.row[column]
         if field.kind == "number" and 0 < abs(value) < 1e7 and float(np.float32(value)) == value:
             value = float(str(np.float32(value)))  # a 32-bit 0.1 is not shown as 0.10000000149

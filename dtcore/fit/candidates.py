@@ -1,6 +1,6 @@
 """The splits that might be made at one node, with every figure that judges them.
 
-Growing only needs each column's best split. This is for a user who wants to see the others too.
+Growing only needs each column's best split. This module is for a user who wants to see the others.
 A `Candidate` is one split with its figures, and `Candidates` are all those of one column.
 
 The *statistics* of some splits are an array of (splits, branches + 1, statistics): the rows that go
@@ -48,10 +48,10 @@ from dtcore.tree import (
 )
 
 _BLOCKS = 512
-"""A column's values are summed in at most so many blocks: see `ValueBlocks`."""
+"""A column's values are summed in at most this many blocks: see `ValueBlocks`."""
 _CUTS_AT_ONCE = 5000
 
-# Of many categories, at most so many groupings are listed, which name so many categories in all.
+# For a column of many categories: limits on the groupings listed, and on groupings × categories.
 _MOST_GROUPINGS = 1000
 _MOST_CATEGORIES_NAMED = 2_000_000
 
@@ -74,7 +74,7 @@ class Significance(NamedTuple):
 
     @property
     def log_multiplier(self) -> float:
-        """The logarithm of the number of ways to make so many groups of the categories."""
+        """The logarithm of the number of ways to merge the `categories` into the `groups`."""
         return log_bonferroni(self.order, self.categories, self.groups)
 
     @property
@@ -83,7 +83,7 @@ class Significance(NamedTuple):
 
     @property
     def logworth(self) -> float:
-        """−log₁₀ of the adjusted p, which still tells those apart that round to 0."""
+        """−log₁₀ of the adjusted p, which tells apart even p-values that round to 0."""
         return 0.0 - self.log_adjusted / math.log(10)
 
     @property
@@ -103,7 +103,7 @@ class Charge(NamedTuple):
 
     amount: float
     categories: int = 0
-    """How many the node has, if the charge is for chance."""
+    """The number of categories at the node if the charge is for chance, and otherwise 0."""
     effective_rows: float = 0.0
 
     @property
@@ -151,7 +151,7 @@ class Candidate:
 def measure(
     batch: NodeBatch, split: Split, charge: Charge | None, merging: Merging | None
 ) -> Candidate:
-    """Any split at a batch of one node, with its column's charge or CHAID's merging of it."""
+    """Score any split at a batch of one node. `charge` and `merging` are those of its column."""
     schema, constraints = batch.dataset.schema, batch.dataset.constraints
     stats = np.vstack(batch.branch_stats(Splits.of([split])))
     is_shared_out = constraints.shares_out_missing and not split.placed
@@ -159,8 +159,12 @@ def measure(
     if branch is not None and not is_shared_out:
         stats[branch] = schema.target.merge(stats[[branch, -1]])
         stats[-1] = 0
-    (candidate,) = _scored(constraints, [split], stats[None], charge)
-    return _tested(schema, candidate, merging) if schema.algorithm.significance else candidate
+    (candidate,) = _as_candidates(constraints, [split], stats[None], charge)
+    return (
+        _with_significance(schema, candidate, merging)
+        if schema.algorithm.significance
+        else candidate
+    )
 
 
 def with_shared_out(target: Target, split: Split, branches: Array, missing: Array) -> Array:
@@ -169,7 +173,7 @@ def with_shared_out(target: Target, split: Split, branches: Array, missing: Arra
     return target.merge(np.stack((branches, portions), axis=1))
 
 
-def _scored(
+def _as_candidates(
     constraints: Constraints, splits: Sequence[Split], stats: Array, charge: Charge | None
 ) -> list[Candidate]:
     """Some splits of one column as candidates, given their statistics."""
@@ -195,19 +199,19 @@ def _scored(
 
 def _figures(schema: Schema, stats: Array, charge: Charge | None) -> tuple[dict[str, Array], Array]:
     """Each reported figure of the splits with these statistics, and the scores that rank them."""
-    in_use = schema.algorithm.criterion
+    own_criterion = schema.algorithm.criterion
     weights = schema.target.weight(stats)
     figures: dict[str, Array] = {}
-    for criterion in in_use.tabulated:
+    for criterion in own_criterion.tabulated:
         after, drop, unit = impurity_drop(schema.target, criterion, stats)
         with np.errstate(over="ignore"):
             figures |= criterion.figures(after * unit * unit, drop * unit * unit, weights)
-    drop = figures[in_use.drop.key]
+    drop = figures[own_criterion.drop.key]
     charged = drop - charge.amount if charge else drop
-    return figures, in_use.score(charged, figures.get("split_info", drop))
+    return figures, own_criterion.score(charged, figures.get("split_info", drop))
 
 
-def _tested(schema: Schema, candidate: Candidate, merging: Merging | None) -> Candidate:
+def _with_significance(schema: Schema, candidate: Candidate, merging: Merging | None) -> Candidate:
     """The candidate scored by CHAID's test, adjusted for its column's categories at the node."""
     groups = len(candidate.nonempty_branches)
     # Ordered categories may have been grouped across their order, by hand.
@@ -267,13 +271,13 @@ class FigureTable(NamedTuple):
 
 
 def order_by_drop(drops: Iterable[float]) -> list[int]:
-    """The indexes of some drops, largest first. Those equal up to rounding keep their order."""
+    """The indexes of the drops, largest first. Drops equal up to rounding keep their order."""
     rounded = np.array([float(f"{drop:.11g}") for drop in drops])
     return list((-rounded).argsort(kind="stable").tolist())
 
 
 class ValueBlocks:
-    """A column's different values at one node, with their statistics summed in a few hundred runs.
+    """A column's different values at one node, with statistics summed in a few hundred blocks.
 
     The rows on each side of a threshold are then some whole blocks and a part of one, so they can
     be counted in a moment however many values there are.
@@ -291,15 +295,15 @@ class ValueBlocks:
         edges = [0, *range(0, known, self.size), known, known, len(histogram.values)]
         stats = histogram.stats_between(np.array(edges))
         self.stats = stats[:-1]
-        """Each block's statistics. An empty block at each end spares a case for having none."""
+        """Each block's statistics. An empty block is added at each end, to simplify `sides`."""
         self.missing = stats[-1]
         """The statistics of the missing rows."""
 
     def sides(self, below: Array) -> tuple[Array, Array]:
-        """The statistics of the known rows up to each of some ascending values, and above it.
+        """The statistics of the known rows on the left, and on the right, of some ascending cuts.
 
-        `below` has the values' indexes. All values are divided into pieces, of which the sides are
-        running sums: the whole blocks before, the runs from cut to cut, and the whole blocks after.
+        `below` has the index of the last value on each cut's left. The sides are running sums over
+        pieces: the whole blocks before the cuts, the runs from cut to cut, and the blocks after.
         """
         target = self._target
         first_block = below[0] // self.size
@@ -361,22 +365,22 @@ class Candidates:
         self.blocks = ValueBlocks(dataset.target, histogram)
         self.count = len(self._listed) if self.cuts is None else len(self.cuts.below)
         self.best = self.index_of(best.split) or 0
-        """The index of the one that the algorithm finds."""
+        """The index of the candidate that the algorithm finds best."""
 
     def __getitem__(self, index: int) -> Candidate:
-        """One candidate. The latest is kept, since every panel of a frame asks for it."""
+        """One candidate. The latest is cached, since each of the explorer's panels asks for it."""
         latest = self._latest
         if latest is None or latest[0] != index:
-            latest = index, self._between(index, index + 1)[0]
+            latest = index, self._in_range(index, index + 1)[0]
             self._latest = latest
         return latest[1]
 
     def __iter__(self) -> Iterator[Candidate]:
         for start in range(0, self.count, _CUTS_AT_ONCE):
-            yield from self._between(start, start + _CUTS_AT_ONCE)
+            yield from self._in_range(start, start + _CUTS_AT_ONCE)
 
     def table(self) -> FigureTable:
-        """The figures of them all. For cuts, that is many times quicker than one by one."""
+        """The figures of all candidates. For cuts, this is many times quicker than iterating."""
         if self.cuts is None:
             return FigureTable.of(self._listed)
         parts = []
@@ -388,7 +392,7 @@ class Candidates:
         return FigureTable.joined(parts)
 
     def index_of(self, split: Split) -> int | None:
-        """The candidate that divides the node's rows as this split does, if there is one."""
+        """The index of the candidate that divides the node's rows as this split does, or None."""
         if self.cuts is not None:
             threshold = _as_threshold(split)
             return None if threshold is None else self._index_of_cut(self.cuts, threshold)
@@ -400,7 +404,10 @@ class Candidates:
         return None
 
     def with_category_moved(self, split: Split, code: int) -> int | None:
-        """The candidate nearest to a two-way split that has this category in the other branch."""
+        """The index of the candidate that moves a category to a two-way split's other branch.
+
+        In an ordered column the cut moves just past the category, so others may move with it.
+        """
         if self.cuts is not None:
             is_right = bool(split.branch_of(code))
             return self._index_of_cut(self.cuts, code if is_right else code - 1)
@@ -419,17 +426,17 @@ class Candidates:
 
     @lazy
     def thresholds(self) -> Array:
-        """The threshold of each cut, but for one that sets the missing rows alone."""
+        """The threshold of each cut, except a last cut that only sets the missing rows apart."""
         if self.cuts is None:
             return np.zeros(0)
         below = self.cuts.below
         return self._thresholds_above(below[below < len(self.blocks.values) - 1])
 
-    def _between(self, start: int, stop: int) -> Sequence[Candidate]:
+    def _in_range(self, start: int, stop: int) -> Sequence[Candidate]:
         if self.cuts is None:
             return self._listed[start:stop]
         splits, stats = self._cut_splits(self.cuts, slice(start, stop))
-        return _scored(self.dataset.constraints, list(splits.present()), stats, self._charge)
+        return _as_candidates(self.dataset.constraints, list(splits.present()), stats, self._charge)
 
     def _cut_splits(self, cuts: ThresholdScores, wanted: slice) -> tuple[Splits, Array]:
         """Some of the cuts as splits, and their statistics."""
@@ -489,22 +496,24 @@ def _merge_steps(constraints: Constraints, merging: Merging) -> Iterator[Candida
     schema, target = constraints.schema, constraints.schema.target
     shared_out = merging.stats[merging.slot == SHARED_OUT].sum(axis=0)
     # Each group's statistics, by its first slot. A merge changes only one group.
-    groups = {slot: target.merge(merging.slots[[slot]]) for slot in range(len(merging.slots))}
+    groups = {
+        slot: target.merge(merging.slot_stats[[slot]]) for slot in range(len(merging.slot_stats))
+    }
     for merges in range(len(merging.pairs) + 1):
         progress.checkpoint()
         if merges:
             kept, gone = merging.pairs[merges - 1].tolist()
             branch = merging.branches(merges)
-            groups[kept] = target.merge(merging.slots[branch == branch[kept]])
+            groups[kept] = target.merge(merging.slot_stats[branch == branch[kept]])
             del groups[gone]
         split = merging.split(constraints, merges)
         stats = np.array([*groups.values(), shared_out])
-        (candidate,) = _scored(constraints, [split], stats[None], charge=None)
-        yield _tested(schema, candidate, merging)
+        (candidate,) = _as_candidates(constraints, [split], stats[None], charge=None)
+        yield _with_significance(schema, candidate, merging)
 
 
 def _other_groupings(batch: NodeBatch, histogram: Histogram, best: Candidate) -> list[Candidate]:
-    """The allowed ways to make two groups of the categories, but for the best, by falling drop."""
+    """The allowed two-way groupings of the categories, other than the best, by falling drop."""
     constraints, target = batch.dataset.constraints, batch.dataset.target
     goes_right = _groupings_to_try(batch, histogram)
     bins = goes_right.shape[1]
@@ -530,7 +539,7 @@ def _other_groupings(batch: NodeBatch, histogram: Histogram, best: Candidate) ->
         values=np.tile(histogram.values[:bins], count),
         right=goes_right[allowed].ravel(),
     )
-    scored = _scored(constraints, list(splits.present()), stats[allowed], best.charge)
+    scored = _as_candidates(constraints, list(splits.present()), stats[allowed], best.charge)
     others = [other for other in scored if not is_same_split(other.split, best.split)]
     return [others[index] for index in order_by_drop(other.drop for other in others)]
 

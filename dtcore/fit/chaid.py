@@ -6,17 +6,18 @@ node, the rules are these:
 1. While more than two groups are left, the two that are most alike merge, if their test's p is
    above the level for merging. In a column that has an order, only neighbours may merge.
 2. While a group is too small, the smallest joins the one most like it.
-3. The missing rows of an ordered column *float*: they have waited until now. They join the group
-   most like them if that gives the split a smaller p, or if they are too few.
-4. The groups are tested, and p is multiplied by the number of ways to make so many (Bonferroni).
+3. The missing rows of an ordered column *float*: they take no part in rules 1 and 2. They then join
+   the group most like them if that gives the split a smaller p, or if they are too few.
+4. The split's p is multiplied by the number of ways to make that many groups (Bonferroni).
 
 Merging then goes on down to two groups. CHAID does not make those merges, but a user may.
 
 Every test costs a few dozen calls into numpy, however small it is. A plain loop over the columns
-and nodes therefore takes up to six times as long to grow a tree, and so all of them take each step
-together here. A *node column* is one column at one node. Its groups stand in *slots*, one for each
-category at first, with the missing rows last. A merge empties the later of two slots into the
-earlier.
+and nodes therefore takes up to six times as long to grow a tree, so here they all merge at once.
+
+A *node column* is one column at one node, and has a *bin* for each category there. Its groups stand
+in *slots*, one for each bin at first, with the missing rows last. A merge empties the later of two
+slots into the earlier.
 """
 
 from collections.abc import Iterator, Sequence
@@ -62,11 +63,11 @@ SHARED_OUT = -1
 """The slot, and the branch, of missing rows that are shared out and so are not tested."""
 
 _BINS_OF_NUMBERS = 10
-# Merging takes time as the cube of the categories. Where a node has more than the most, they are
-# first put in pools, and each pool gets one slot.
+# Merging takes time as the cube of the categories. Where a node has more than `_MOST_CATEGORIES`,
+# they are first put in at most `_POOLS` pools, and each pool gets one slot.
 _MOST_CATEGORIES = 200
 _POOLS = 50
-# So many node columns are merged together that their largest array has about this size.
+# Node columns are merged in lots whose largest array has about this many elements.
 _ELEMENTS_AT_ONCE = 1 << 20
 
 
@@ -95,16 +96,16 @@ class Merging:
     """The statistics of each of the `values`."""
     slot: Array
     """The slot of each of the `values`: one of its own, its pool's, or SHARED_OUT."""
-    slots: Array
+    slot_stats: Array
     """Each slot's statistics before any merge."""
     pairs: Array
     """(merges, 2): the slots of each merge, down to two groups."""
-    alike: int
-    """How many merges are made because the pair does not differ."""
-    large_enough: int
-    """How many are made by the time that no group is too small."""
-    made: int
-    """How many CHAID makes in all, which is one more if floating rows join a group."""
+    merges_while_alike: int
+    """The number of merges after rule 1, which merges pairs that do not differ."""
+    merges_until_large_enough: int
+    """The number of merges after rules 1 and 2, when no group is too small."""
+    merges_in_all: int
+    """The number of merges that CHAID makes. Rule 3 adds one if floating rows join a group."""
 
     @property
     def categories(self) -> int:
@@ -113,14 +114,14 @@ class Merging:
 
     @property
     def is_pooled(self) -> bool:
-        return self.categories > len(self.slots)
+        return self.categories > len(self.slot_stats)
 
     def branches(self, merges: int) -> Array:
-        """Each slot's branch after so many merges."""
-        return _branches(self.pairs[None], np.array([merges]), len(self.slots)).ravel()
+        """Each slot's branch after this many merges."""
+        return _branches(self.pairs[None], np.array([merges]), len(self.slot_stats)).ravel()
 
     def split(self, constraints: Constraints, merges: int) -> Split:
-        """The split after so many merges."""
+        """The split after this many merges."""
         branch = np.where(self.slot == SHARED_OUT, SHARED_OUT, self.branches(merges)[self.slot])
         (split,) = _splits(
             constraints,
@@ -134,7 +135,7 @@ class Merging:
 
     def merges_to(self, constraints: Constraints, split: Split) -> int | None:
         """The number of merges that gives this very split, if any does."""
-        merges = len(self.slots) - split.branches
+        merges = len(self.slot_stats) - split.branches
         if not 0 <= merges <= len(self.pairs):
             return None
         return merges if is_same_split(self.split(constraints, merges), split) else None
@@ -157,12 +158,12 @@ class MergedSplits(ColumnSplits):
         drop = np.full(count, BARRED)
         log_p = np.zeros(count)
         self._first_slot = starts_of(slots.width)
-        self._merge_counts = np.zeros((count, 3), np.intp)  # after each rule, the last being all
-        # These have one for each slot. A node column has fewer merges than slots.
+        self._merge_counts = np.zeros((count, 3), np.intp)  # the totals after rules 1, 2 and 3
+        # These have an element for each slot, which is room enough for a node column's merges.
         self._pairs = np.zeros((slots.width.sum(), 2), np.intp)
         self._branch = np.zeros(slots.width.sum(), np.intp)
 
-        for node_columns in slots.of_like_width():
+        for node_columns in slots.lots_by_width():
             merger = _Merger(constraints, slots, node_columns)
             merge_counts, groups = merger.run(alpha_merge)
             self._record(node_columns, merger.pairs, merge_counts)
@@ -182,7 +183,7 @@ class MergedSplits(ColumnSplits):
         self._branch[places] = _branches(pairs, merge_counts[:, -1], padded_width)[is_real]
 
     def _drop(self, node_columns: Array, groups: Array) -> Array:
-        """The drop in impurity, for `--min-gain` and the like. A small group bars the split."""
+        """The drop in impurity, as `--min-gain` needs. It is BARRED if a group is too small."""
         constraints, target = self._constraints, self._target
         rows = groups[..., ROWS]
         is_fine = constraints.large_enough(rows, target.weight(groups)) | (rows == 0)
@@ -215,7 +216,7 @@ class MergedSplits(ColumnSplits):
         )
 
     def merging(self, column: int) -> Merging | None:
-        """How one of the table's columns merges at the first node, if it has two categories."""
+        """How one of the table's columns merges at the first node, or None with only one slot."""
         if column not in self.columns:
             return None
         slots = self._slots
@@ -225,18 +226,18 @@ class MergedSplits(ColumnSplits):
             return None
         bins = slots.bins_of(node_column)
         first_slot = self._first_slot[node_column]
-        alike, large_enough, made = self._merge_counts[node_column].tolist()
+        while_alike, until_large_enough, in_all = self._merge_counts[node_column].tolist()
         return Merging(
             column=column,
             order=MergeOrder(slots.order[node_column]),
             values=slots.values[bins],
             stats=slots.stats[bins],
             slot=slots.slot[bins],
-            slots=slots.padded_stats(np.array([node_column]))[0],
+            slot_stats=slots.padded_stats(np.array([node_column]))[0],
             pairs=self._pairs[first_slot : first_slot + width - 2],
-            alike=alike,
-            large_enough=large_enough,
-            made=made,
+            merges_while_alike=while_alike,
+            merges_until_large_enough=until_large_enough,
+            merges_in_all=in_all,
         )
 
 
@@ -292,7 +293,7 @@ class _Slots:
         start = self.starts[node_column]
         return slice(start, start + self.sizes[node_column])
 
-    def of_like_width(self) -> Iterator[Array]:
+    def lots_by_width(self) -> Iterator[Array]:
         """The node columns with at least two slots, in lots that need little padding.
 
         The lots have up to 3 slots, up to 6, up to 12 and so on.
@@ -324,7 +325,8 @@ class _Slots:
 def _pools(target: Target, stats: Array, is_unordered: bool) -> Array:
     """Each category's pool. The pools are runs of categories with about equal rows.
 
-    Categories that have no order of their own are put in that of the target.
+    Unordered categories are first sorted by the target's mean, or by the first principal component
+    of their class shares.
     """
     if not is_unordered:
         line = np.arange(len(stats))
@@ -345,8 +347,9 @@ def _pools(target: Target, stats: Array, is_unordered: bool) -> Array:
 class _Merger:
     """Follows the rules of merging in some node columns, making one merge in each at a time.
 
-    Its arrays have those node columns along their first axis. `active` names the ones that take
-    part in a step. The p of every pair is kept, and a merge tests only the pairs that it changes.
+    Its arrays have those node columns along their first axis. `active` holds the positions of the
+    node columns that take part in a step. The p of every pair of slots is kept, and after a merge
+    only the pairs that changed are tested again.
     """
 
     def __init__(self, constraints: Constraints, slots: _Slots, node_columns: Array) -> None:
@@ -356,6 +359,7 @@ class _Merger:
         count, width, _ = self.stats.shape
 
         # Marks for the slots. A free slot may merge with any other, and not just its neighbours.
+        # A slot is in play if it holds a group, and is not floating rows that still wait.
         order = slots.order[node_columns, None]
         is_last = np.arange(width) == slots.width[node_columns, None] - 1
         self.floating = (order == MergeOrder.FLOATING) & is_last
@@ -380,18 +384,18 @@ class _Merger:
             self._test(active, np.full(len(active), slot), others_from=slot)
 
         self._merge_alike(above=log_alpha(alpha_merge))
-        alike = self.merges.copy()
+        while_alike = self.merges.copy()
         self._merge_small()
-        large_enough = self.merges.copy()
+        until_large_enough = self.merges.copy()
         self._place_floating()
-        merge_counts = np.column_stack((alike, large_enough, self.merges))
+        merge_counts = np.column_stack((while_alike, until_large_enough, self.merges))
         groups = self.stats.copy()
 
         self._merge_alike(above=-np.inf)
         return merge_counts, groups
 
     def _merge_alike(self, above: float) -> None:
-        """Merge the pair with the largest log p, while that is `above` this and over two remain."""
+        """While over two groups remain, merge the most alike pair if its log p exceeds `above`."""
         count, width = self.in_play.shape
         active = np.arange(count)
         while True:
@@ -416,14 +420,14 @@ class _Merger:
                 return
             rows = np.where(is_small[active], self.stats[active, :, ROWS], np.inf)
             smallest = first_best(-rows, ROW_ROUNDING)
-            self._merge(active, self._pair_with_likest(active, smallest))
+            self._merge(active, self._pair_with_most_alike(active, smallest))
 
     def _place_floating(self) -> None:
         """Join missing rows to the group most like them, if that lowers p or they are too few."""
         active, slot = self.floating.nonzero()
         self.in_play[active, slot] = True
         self._test(active, slot)
-        pair = self._pair_with_likest(active, slot)
+        pair = self._pair_with_most_alike(active, slot)
 
         apart = self.stats[active]
         log_p_apart = compare_groups(self.target, apart).log_p
@@ -436,10 +440,10 @@ class _Merger:
     def _is_large_enough(self, stats: Array) -> Array:
         return self.constraints.large_enough(stats[..., ROWS], self.target.weight(stats))
 
-    def _pair_with_likest(self, active: Array, slot: Array) -> Array:
-        """(active, 2): each slot and the allowed one with the largest p, the earlier first."""
-        likest = first_best(self.log_p[active, slot], SAME_LOG_P)
-        return np.sort(np.column_stack((slot, likest)))
+    def _pair_with_most_alike(self, active: Array, slot: Array) -> Array:
+        """(active, 2): each slot and the most alike slot that it may join, in ascending order."""
+        most_alike = first_best(self.log_p[active, slot], SAME_LOG_P)
+        return np.sort(np.column_stack((slot, most_alike)))
 
     def _merge(self, active: Array, pair: Array) -> None:
         kept, emptied = pair.T
@@ -504,7 +508,7 @@ def _splits(
     weight: Array,
     branch: Array,
 ) -> Splits:
-    """Splits that have `sizes` of bins each, from each bin's value, weight and branch."""
+    """Make splits from their bins' values, weights and branches. `sizes` counts each one's bins."""
     starts = starts_of(sizes)
     split = owners(sizes)
     is_known = ~np.isnan(values)
@@ -522,7 +526,7 @@ def _splits(
     split, branch = split[is_known], branch[is_known]
     values, weight = values[is_known], weight[is_known]
 
-    # In a column with an order, a branch's threshold is its last value, unless it is the last.
+    # In a column with an order, every branch but the last has its largest value as its threshold.
     is_unordered = constraints.is_unordered[column][split]
     ends_branch = (split[:-1] == split[1:]) & (branch[:-1] != branch[1:])
     tops = np.flatnonzero(ends_branch & ~is_unordered[:-1])

@@ -1,7 +1,7 @@
 """Cost-complexity pruning, with the alpha given or chosen by cross-validation.
 
 `weakest_links.py` finds the steps. To choose among them, a tree is grown without each fold of the
-training rows, pruned to stand for each step, and scored on the fold that it has not seen.
+training rows, pruned at an alpha for each step, and scored on the fold that it has not seen.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from dtcore.fit.edit import grow_below, refit_all, skeleton
 from dtcore.fit.growing import grow
 from dtcore.fit.memory import MemoryDataset, TableDataset
 from dtcore.fit.plan import PruningPlan, rows_to_prune
-from dtcore.fit.weakest_links import SAME, Losses, WeakestLinks, step_losses
+from dtcore.fit.weakest_links import TIE_TOLERANCE, Losses, WeakestLinks, step_losses
 from dtcore.table import deal_folds, sorted_by_value
 from dtcore.tree import Missing, Node, NodeRows, Path, Tree
 
@@ -51,14 +51,14 @@ class CostComplexityPlan(PruningPlan):
         unit = float(dataset.target.unit(root.stats))
         self.links = WeakestLinks(dataset.schema, root.tree, unit)
         self.scale = unit * unit
-        """What a figure of `links` or of `validation` is in the target's own units."""
+        """The factor that puts a figure of `links` or `validation` in the target's own units."""
         self.steps = len(self.links.alphas)
         self.validation: CrossValidation | None = None
 
         options = dataset.options
         if options.ccp_alpha is not None:
             alpha = options.ccp_alpha / unit / unit
-            self.chosen = int(self.links.alphas.searchsorted(alpha * (1 + SAME), "right"))
+            self.chosen = int(self.links.alphas.searchsorted(alpha * (1 + TIE_TOLERANCE), "right"))
         elif root.rows < 2:
             self.chosen = 1
         else:
@@ -100,7 +100,7 @@ class CostComplexityPlan(PruningPlan):
         )
 
     def unscaled(self, figure: float) -> float:
-        """A figure in the target's own units. `scale` may have overflowed, and 0 must stay 0."""
+        """The figure × `scale`, in two steps, since `scale` may be infinite and 0 must stay 0."""
         return float(figure) * self.links.unit * self.links.unit
 
     # A step's cross-validated figures. Each is None where it does not apply.
@@ -122,7 +122,7 @@ class CostComplexityPlan(PruningPlan):
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
-    """Cross-validated figures at each step. Squared errors are in the root's units."""
+    """Cross-validated figures at each step. Squared errors are shares of the root's variance."""
 
     folds: int
     error: Array
@@ -132,7 +132,7 @@ class CrossValidation:
     score: Array
     """What the choice goes by: the cost of a row where costs are given, and else `squared`."""
     standard_error: Array
-    """That of the row-by-row difference between each step's score and the best step's."""
+    """The standard error of the row-by-row difference between each step's score and the best's."""
 
     @property
     def best(self) -> int:
@@ -146,13 +146,13 @@ class CrossValidation:
 
     @property
     def within_one_se(self) -> int:
-        """The smallest tree that is within one standard error of the best."""
+        """The step with the smallest tree that is within one standard error of the best."""
         return _last_within(self.score, self.limit)
 
 
 def _last_within(scores: Array, limit: Array) -> int:
     """The last step whose score is at most the limit, up to rounding."""
-    return int(np.flatnonzero(scores <= limit * (1 + SAME) + _NOISE)[-1])
+    return int(np.flatnonzero(scores <= limit * (1 + TIE_TOLERANCE) + _NOISE)[-1])
 
 
 def _cross_validate(dataset: MemoryDataset, links: WeakestLinks) -> CrossValidation:
@@ -190,10 +190,10 @@ class _Folds:
     def __init__(self, dataset: MemoryDataset, links: WeakestLinks) -> None:
         self.root = Node.of(links.tree)
         self.unit = links.unit
-        if not links.tree.is_grown_out:  # so the folds' trees must not be either
+        if not links.tree.is_grown_out:  # the folds' trees must then stop at the same size
             dataset = dataset.with_max_leaves(self.root.leaves)
         self.dataset = dataset
-        self.share_batches = _grow_alike(dataset) and not self.root.has_hand_made
+        self.folds_share_batches = _rules_suit_every_fold(dataset) and not self.root.has_hand_made
         """Whether the trees of several folds can be grown at once."""
 
         # A step's tree is the best from its alpha up to the next. Their geometric mean stands for
@@ -211,7 +211,7 @@ class _Folds:
         """Each training row's fold."""
 
     def losses(self) -> list[Losses]:
-        """What every training row loses at each step, in the tree that was grown without it."""
+        """Every training row's loss at each step, in the tree that was grown without it."""
         elements = len(self.dataset.train) * len(self.dataset.features)
         batches = np.array_split(np.arange(self.count), self._batch_count(elements))
         done = np.zeros(len(batches))
@@ -224,8 +224,8 @@ class _Folds:
             with progress.step("Cross-validating", overall):
                 return self._losses_of(batches[index])
 
-        # The folds of a large table run one by one, since side by side they would each need its
-        # memory. Its columns share the threads instead.
+        # The folds of a large table run one by one, since in parallel they would multiply the
+        # memory needed. The threads then work on the columns within each fold instead.
         is_large = 2 * elements > BATCH_ELEMENTS
         shared_work = 0 if is_large else self.count * elements
         by_batch = in_threads(run_batch, range(len(batches)), shared_work)
@@ -233,7 +233,7 @@ class _Folds:
 
     def _batch_count(self, elements: int) -> int:
         """How many batches the folds are grown in. An even number keeps two threads busy."""
-        if not self.share_batches:
+        if not self.folds_share_batches:
             return self.count
         pairs = self.count * elements // (2 * BATCH_ELEMENTS) + 1
         return min(2 * pairs, self.count)
@@ -247,10 +247,10 @@ class _Folds:
         return list(step_losses(dataset, trees, spans, np.concatenate(unseen), roots, self.unit))
 
     def _grow_without(self, batch: Array) -> tuple[MemoryDataset, Tree]:
-        """The data set to grow on, and a tree for each fold of a batch from the other folds."""
+        """For each fold of a batch, grow a tree without it. Also give the data set grown on."""
         dataset = self.dataset
         training = [dataset.train[self.fold != fold] for fold in batch]
-        if self.share_batches:
+        if self.folds_share_batches:
             roots = NodeRows.joined([NodeRows.at_one_node(rows) for rows in training])
             return dataset, grow(lambda: dataset.batch_of(roots), np.zeros(len(batch), int))
         (rows,) = training
@@ -259,7 +259,7 @@ class _Folds:
         return smaller, grow_below(smaller, hand_made, ()).tree
 
 
-def _grow_alike(dataset: MemoryDataset) -> bool:
+def _rules_suit_every_fold(dataset: MemoryDataset) -> bool:
     """Whether no rule of growing depends on which rows train, so that folds can share a batch."""
     algorithm = dataset.algorithm
     return not (

@@ -41,15 +41,18 @@ def plant(dataset: Dataset) -> Node:
 def grow_below(dataset: Dataset, root: Node, path: Path) -> Node:
     """Let the algorithm decide everything below a node, except what was made by hand."""
     kept = skeleton(root.at(path))
-    ends = [path + below for below, node, _ in kept.walk() if not node.children and node.rows]
-    return _grow_at(dataset, root.replaced(path, kept), ends)
+    leaves = [path + below for below, node, _ in kept.walk() if not node.children and node.rows]
+    return _grow_at(dataset, root.replaced(path, kept), leaves)
 
 
 def grow_on(dataset: Dataset, root: Node) -> Node:
-    """Keep every split, and grow below the leaves that only a limit, pruning or a user stopped."""
+    """Keep every split, and grow below the leaves that could still be split.
+
+    These are the leaves left by a limit on depth or on leaves, by pruning, or by a user.
+    """
     tree = root.tree
-    passing_stops = [STOP_CODES[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
-    is_open = tree.is_leaf & np.isin(tree.stop, passing_stops) & (tree.stats[:, ROWS] > 0)
+    temporary_stops = [STOP_CODES[stop] for stop in (None, Stop.DEPTH, Stop.LEAVES, Stop.PRUNED)]
+    is_open = tree.is_leaf & np.isin(tree.stop, temporary_stops) & (tree.stats[:, ROWS] > 0)
     return _grow_at(dataset, root, [tree.path(leaf) for leaf in np.flatnonzero(is_open).tolist()])
 
 
@@ -100,7 +103,7 @@ def match_branches(batch: NodeBatch, old: Split, new: Split) -> dict[int, int]:
     """For each new branch, the old branch whose subtree it takes over.
 
     Where only thresholds move, that is the branch in the same place. Otherwise the pairs that
-    share most rows are matched first, and the branches that are left over are matched in order.
+    share most rows are matched first, and the branches left over are matched in order.
     """
     if old.column == new.column and len(old.cuts) == len(new.cuts) > 0:
         return {branch: branch for branch in range(min(old.branches, new.branches))}
@@ -121,7 +124,7 @@ def match_branches(batch: NodeBatch, old: Split, new: Split) -> dict[int, int]:
 def branch_overlap(batch: NodeBatch, old: Split, new: Split) -> Array:
     """How many of one node's rows take each pair of branches, as (new branches, old branches).
 
-    A row with a missing value counts where most of it goes.
+    A row that is shared out counts whole, in the branch that gets its largest share.
     """
     shared = np.zeros((new.branches, old.branches))
     for _, old_branch, children in batch.divide(Splits.of([_keeping_rows_whole(old)])):
@@ -152,7 +155,7 @@ def with_holdout(dataset: Dataset, tree: Tree, routes: Sequence[Route] = AT_THE_
 
 
 def stops_after_refit(target: Target, tree: Tree, stats: Array) -> Array:
-    """The reasons to stop that hold when a tree's nodes have these other statistics."""
+    """Each node's `Stop` code under new statistics: empty, pure, still pruned, or none."""
     stop = np.where(tree.stop == STOP_CODES[Stop.PRUNED], tree.stop, STOP_CODES[None])
     stop[target.is_pure(stats)] = STOP_CODES[Stop.PURE]
     stop[stats[:, ROWS] == 0] = STOP_CODES[Stop.EMPTY]
@@ -174,8 +177,8 @@ _Reached = tuple[Array, NodeBatch]
 def _send_down(tree: Tree, roots: NodeBatch, reroute: bool) -> tuple[Array, Splits]:
     """The statistics of a batch's rows at every node, and the splits that they went by.
 
-    With `reroute`, each split's way for missing rows is first worked out from the rows that reach
-    it, as in growing.
+    With `reroute`, each branch's share of the missing rows is first worked out again from the rows
+    that reach the split, as in growing.
     """
     if not reroute:
         roots.expect(tree)
@@ -184,7 +187,7 @@ def _send_down(tree: Tree, roots: NodeBatch, reroute: bool) -> tuple[Array, Spli
     nodes_done = 0
 
     def reach(nodes: Array, batch: NodeBatch) -> Iterator[_Reached]:
-        """Note the nodes' statistics, and give those whose rows are to be divided."""
+        """Record the nodes' statistics, and yield the nodes whose rows are to be divided."""
         nonlocal nodes_done
         stats[nodes] = batch.stats
         nodes_done += len(nodes)

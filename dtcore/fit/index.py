@@ -1,17 +1,20 @@
 """The index of a data set in memory: each feature's values, in the form that is quickest to search.
 
-Looking at a column's values afresh at every node would take most of the time in growing. So each
-column is indexed once, at the root, and the index follows the rows down the tree. It has one of two
-forms, and both give the same splits:
+Sorting a column's values afresh at every node would take most of the time in growing. So each
+column is indexed once, at the root, and the children's index is derived from their parents'.
 
-- **Binned.** Each entry has the number of its bin, so a histogram takes one pass of adding. This
-  suits categories, and numbers with few different values. `splitter.py` scores the histograms.
+An *entry* is one row, or a fraction of one, at one node. Entries are numbered through all the nodes
+of a batch. A column's index has one of two forms, and both give the same splits:
+
+- **Binned.** Each different value at a node is a *bin*, and each entry has its bin's number, so a
+  histogram takes one pass of adding. This suits categories, and numbers with few different values.
+  `splitter.py` scores the histograms.
 - **Sorted.** The entries are kept in order of value. This suits numbers that mostly differ, whose
-  bins would hold one entry each. `sorted_scan.py` scores those.
+  bins would hold one entry each. `sorted_scan.py` scores these columns.
 
 Columns are worked on in *blocks*, which are small enough to stay in the cache, and large enough
-that a small table needs only a few calls into numpy. Where a comment says what a shortcut saves,
-that is a share of the whole time for growing, on a table that the shortcut suits.
+that a small table needs only a few calls into numpy. "Saves a tenth", in a comment below, means a
+tenth of the whole time for growing, on a table that the shortcut suits.
 """
 
 import threading
@@ -44,16 +47,16 @@ SORTED_ELEMENTS = 1 << 18
 BINNED_ELEMENTS = 1 << 19
 """The same for binned columns. Scoring those takes more calls, so larger blocks save a tenth."""
 SUMS_AT_ONCE = 1 << 20
-"""To bound memory, histograms are made for runs of nodes that have about so many bins × classes."""
+"""To bound memory, histograms are made for runs of nodes with about this many bins × classes."""
 
 FEW_SUMS = 1 << 10
-"""A column of numbers is binned if its different values × the classes are no more than this."""
+"""A column of numbers is binned if its different values × classes are at most this."""
 MOST_SUMS = 1 << 16
-"""A small table's other numbers are binned too, if they come to no more than this between them.
-That spares it the calls for a second kind of block, which saves up to a third."""
-# A table is small if its elements × classes are no more than this.
+"""In a small table the other columns of numbers are binned too, if together their different
+values × classes are at most this. Having no sorted blocks at all saves up to a third."""
+# A table is small if its rows × features × classes are at most this.
 _SMALL_TABLE = 1 << 22
-# But if more than this share of its values are different, sorting them saves a quarter.
+# Even a small table is sorted if over this share of its values differ. That saves a quarter.
 _MOSTLY_DIFFERENT = 0.7
 
 # Nodes with less than this share of the rows are indexed afresh. For a small node of a large table,
@@ -69,13 +72,13 @@ MISSING_RANK = np.iinfo(np.int32).max
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """All features at a batch's nodes."""
+    """The index of every feature at a batch's nodes."""
 
     binned: list["BinnedColumns"]
-    """One for each block."""
+    """The binned columns, in blocks."""
     sorted: list["SortedColumns"]
-    """One for each kind: with or without equal values, and with or without missing ones. They are
-    cut into blocks at each level, since the number of entries changes."""
+    """The sorted columns, grouped by whether they have equal values and missing values. The groups
+    are cut into blocks anew at each level, since the number of entries changes."""
 
     @property
     def elements(self) -> int:
@@ -96,13 +99,13 @@ class Index:
         return None
 
     def order(self, column: int) -> Array:
-        """The entries, node after node, by their value in one column."""
+        """The entries' numbers, node after node, and within a node sorted by one column."""
         if alone := self.sorted_column(column):
             return np.asarray(alone.order[0])
         return next(block for block in self.binned if column in block.columns).order(column)
 
     def after(self, step: DivisionStep) -> "Index":
-        """The index of a step's children."""
+        """The index of the children into which `step` divides these nodes."""
         binned = in_threads(lambda block: block.after(step), self.binned, self.elements)
         return Index(binned, _sorted_after(self.sorted, step, self.elements))
 
@@ -110,25 +113,25 @@ class Index:
 class Indexer:
     """Indexes the training rows once, when first needed, for all the nodes that are searched."""
 
-    def __init__(self, rows: Rows, train: Array, keeps: bool) -> None:
-        """If it `keeps` the root's index, later searches reuse it. If not, growing can free it."""
+    def __init__(self, rows: Rows, train: Array, keeps_root: bool) -> None:
+        """`keeps_root` keeps the root's index for later searches. Otherwise growing can free it."""
         schema = rows.schema
         self.rows = rows
         self.root: Index | None = None
         self._train = train
-        self._keeps = keeps or len(train) * len(schema.features) <= _ALWAYS_KEPT
-        self._sums_per_bin = len(schema.target.labels) or 2
+        self._keeps_root = keeps_root or len(train) * len(schema.features) <= _ALWAYS_KEPT
+        self._sums_per_bin = len(schema.target.labels) or 2  # a regression has two sums
         self._lock = threading.Lock()
-        # Another indexer of the same rows makes the same index if this is equal.
+        # Two indexers of the same rows make the same index if their `depends_on` are equal.
         self.depends_on = schema.features, schema.fills, self._sums_per_bin
 
     def index(self, node_rows: NodeRows) -> Index:
-        """The index of some nodes, each of whose rows must be in ascending order.
+        """The index of some nodes. Within each node, the rows must be in ascending order.
 
-        All of their rows are indexed as one node, of which the nodes are then made the children.
+        One node that has all these rows is indexed first, and then divided into the given nodes.
         """
         is_one_node = len(node_rows.sizes) == 1
-        if self._keeps and len(node_rows.rows) >= _SMALL_NODE * len(self._train):
+        if self._keeps_root and len(node_rows.rows) >= _SMALL_NODE * len(self._train):
             rows = self._train
             with self._lock:
                 index = self.root or self._of_one_node(rows)
@@ -164,7 +167,10 @@ class Indexer:
         return Index(binned, [SortedColumns.joined(alike) for alike in kinds.values()])
 
     def _columns_to_bin(self, rows: Array) -> dict[int, "_Coded"]:
-        """The categories, the numbers with few values and, in a small table, all other numbers."""
+        """The columns that are to be binned, with their codes.
+
+        These are the categories, the numbers with few values and, in a small table, all the rest.
+        """
         schema = self.rows.schema
         elements = len(rows) * len(schema.features)
         few = FEW_SUMS // self._sums_per_bin
@@ -181,7 +187,7 @@ class Indexer:
         if elements * self._sums_per_bin > _SMALL_TABLE:
             return coded
 
-        # The other numbers are binned only if there is room for the values of them all.
+        # The other numbers are binned all together or not at all. `room` counts different values.
         room = int(min(MOST_SUMS / self._sums_per_bin, _MOSTLY_DIFFERENT * elements))
         room -= sum(len(result.values) for result in coded.values() if len(result.values) > few)
         others = {}
@@ -196,13 +202,16 @@ class Indexer:
 
 
 def step_to_parts(parts: NodeRows, source: Array) -> DivisionStep:
-    """The step from a single node to any parts of it, given the entry that each of theirs is."""
+    """A step that treats any subsets of a single node's rows as that node's children.
+
+    `source` has, for each entry of the `parts`, the number of the same row's entry in the node.
+    """
     branch = np.arange(len(parts.sizes))
     return DivisionStep(np.zeros_like(branch), branch, parts, source)
 
 
 def _blocks(columns: int, entries: int, elements: int) -> list[slice]:
-    """Runs of columns of equal length, which have about so many `elements` each."""
+    """Divide the columns evenly into blocks, each of about `elements` entries × columns."""
     count = min(max(round(columns * entries / elements), 1), columns)
     return [slice(n * columns // count, (n + 1) * columns // count) for n in range(count)]
 
@@ -211,7 +220,7 @@ def _blocks(columns: int, entries: int, elements: int) -> list[slice]:
 
 
 class _Coded(NamedTuple):
-    """One column: some values in ascending order, and each entry's among them, or −1 if missing."""
+    """A column as ascending `values`, and each entry's position among them, or −1 if missing."""
 
     values: Array
     codes: Array
@@ -227,14 +236,14 @@ def _coded_numbers(values: Array, most: int) -> _Coded | None:
     if len(different) > most:
         return None
     order = different.argsort()
-    place = np.full(len(different) + 1, -1, np.int32)  # the last is for the missing, which are −1
+    place = np.full(len(different) + 1, -1, np.int32)  # a missing code, −1, reads the last place
     place[order] = np.arange(len(order))
     return _Coded(different.take(order), place.take(codes))
 
 
 @dataclass(frozen=True, eq=False)
 class BinnedColumns:
-    """Some columns at a batch's nodes, as the bin of each entry in each.
+    """Some columns at a batch's nodes, as the bin that each entry is in, for each column.
 
     Bins are numbered as in `Bins`: by node, then column, then value. No bin is empty, so the work
     never grows as nodes × values.
@@ -242,7 +251,7 @@ class BinnedColumns:
 
     columns: Array
     bin: Array
-    """(entries, columns)."""
+    """(entries, columns): the bins' numbers."""
     sizes: Array
     """(nodes, columns): the number of bins."""
     values: Array
@@ -252,10 +261,11 @@ class BinnedColumns:
 
     @classmethod
     def of(cls, columns: Sequence[int], coded: Sequence[_Coded]) -> "BinnedColumns":
-        """Some columns at one node. Each gets a bin for every value, and a last for the missing."""
+        """Some columns at one node. Missing values go in each column's last bin."""
         sizes = np.array([len(column.values) + 1 for column in coded])
         values = np.concatenate([np.append(column.values, np.nan) for column in coded])
         codes = np.array([column.codes for column in coded], np.int32)
+        # The missing code, −1, becomes the column's last code.
         codes += (codes < 0) * sizes[:, None].astype(np.int32)
         bin = np.add(codes.T, starts_of(sizes), order="C")
         used = used_bins(bin.ravel(), sizes[None])
@@ -268,7 +278,7 @@ class BinnedColumns:
         )
 
     def after(self, step: DivisionStep) -> "BinnedColumns":
-        """The columns at a step's children. Each has those of its parent's bins that it uses."""
+        """The columns at a step's children. A child copies its parent's bins, less the empty."""
         # A child's copy of a bin is numbered `shift` higher than the parent's bin is.
         start = self._node_edges.take(step.parent)
         stop = self._node_edges.take(step.parent + 1)
@@ -287,7 +297,7 @@ class BinnedColumns:
         )
 
     def order(self, column: int) -> Array:
-        """The entries, node after node, by their value in one column."""
+        """The entries' numbers, node after node, and within a node sorted by one column."""
         bin = self.bin[:, self.columns.tolist().index(column)]
         return bin.astype(smallest_type(len(self.values))).argsort(kind="stable")
 
@@ -307,7 +317,7 @@ class BinnedColumns:
 
             if weights.classes:
                 sums = _class_sums(weights, entries, bin, counts)
-            else:  # a regression has no classes, so all its nodes are in one run
+            else:  # `classes` is 0 in a regression, so the nodes were not divided into runs
                 sums = self._regression_sums(weights)
             rows = None
             if with_rows and weights.has_weights:
@@ -324,7 +334,7 @@ class BinnedColumns:
             )
 
     def _regression_sums(self, weights: RowWeights) -> Array:
-        """(2, bins): the weight and the moment in each bin."""
+        """(2, bins): each bin's sums of `RowWeights.weight` and `RowWeights.moment`."""
         if weights.is_uniform:
             weight = self.counts * to_fixed_point(1 / weights.node_weight).repeat(
                 np.diff(self._node_edges)
@@ -354,7 +364,7 @@ def _class_sums(weights: RowWeights, entries: slice, bin: Array, counts: Array) 
 
 
 def _summed(per_entry: Array | int, bin: Array, bins: int) -> Array:
-    """Each bin's sum of an integer for each entry. `np.bincount` would round them to floats."""
+    """Sum the entries' integers by bin, exactly. `np.bincount` would round them to floats."""
     terms = per_entry if isinstance(per_entry, int) else per_entry.repeat(bin.shape[1])
     sums = np.zeros(bins, np.int64)
     np.add.at(sums, bin.ravel(), terms)
@@ -362,7 +372,7 @@ def _summed(per_entry: Array | int, bin: Array, bins: int) -> Array:
 
 
 class UsedBins(NamedTuple):
-    """The bins that some entry is in, numbered afresh."""
+    """The bins that are not empty, numbered afresh."""
 
     bin: Array
     """(entries, columns): the new numbers."""
@@ -409,8 +419,8 @@ class SortedColumns:
     order: Array
     """The entries, node after node, and by value within a node, with the missing last."""
     rank: Array | None
-    """Beside each, a number that equal values share, or MISSING_RANK. It is None if no value is
-    missing and no two are equal."""
+    """For each place in `order`, the value's dense rank, which equal values share, or MISSING_RANK.
+    It is None if no value is missing and no two are equal."""
     has_missing: bool
 
     @classmethod
@@ -434,7 +444,7 @@ class SortedColumns:
 
     @classmethod
     def joined(cls, alike: Sequence["SortedColumns"]) -> "SortedColumns":
-        """Several as one. They must agree in whether they have ranks, and missing values."""
+        """Stack columns that agree in whether they have ranks and in `has_missing`."""
         ranks = [part.rank for part in alike if part.rank is not None]
         return cls(
             columns=np.concatenate([part.columns for part in alike]),
@@ -452,8 +462,8 @@ class SortedColumns:
     def blocks(self) -> list[slice]:
         return _blocks(len(self.columns), self.order.shape[1], SORTED_ELEMENTS)
 
-    def empty(self, entries: int) -> "SortedColumns":
-        """The same columns, with room for so many entries."""
+    def allocated(self, entries: int) -> "SortedColumns":
+        """The same columns with new arrays for this many entries, which are yet to be filled."""
         shape = len(self.columns), entries
         rank = None if self.rank is None else np.empty(shape, np.int32)
         return replace(self, order=np.empty(shape, np.int32), rank=rank)
@@ -462,9 +472,9 @@ class SortedColumns:
 def _sort_known(values: Array) -> tuple[Array, Array]:
     """`values.argsort()`, and whether each value in that order is below the next.
 
-    numpy's `sort` is three times as fast as its `argsort`, which is worth a tenth to a fifth of
-    the time for a large table. So each value's lowest bits give way to its position, which can be
-    read back after a plain sort. The few values that only those bits told apart are then put right.
+    numpy's `sort` is three times as fast as its `argsort`, and using it saves a tenth to a fifth.
+    So each value's lowest bits are overwritten with its position, which is read back after a plain
+    sort. The few values that differed only in those bits are then sorted again, exactly.
     """
     position_bits = (1 << len(values).bit_length()) - 1
     largest = np.finfo(float).max
@@ -498,8 +508,8 @@ def _sorted_after(
     if not parents:
         return []
     old_entries, new_entries = parents[0].order.shape[1], len(step.source)
-    # Picking takes a pass for each branch. With two it is twice as fast as sorting, and with a
-    # thousand over ten times slower. They break even at about six.
+    # Picking takes a pass for each branch. With two branches it is twice as fast as sorting, and
+    # with a thousand over ten times slower. The two methods break even at about six branches.
     branches = len(run_starts(step.branch))
     divider: _BranchPicker | _BranchSorter
     if branches * old_entries <= 3 * (old_entries + new_entries):
@@ -511,7 +521,7 @@ def _sorted_after(
         progress.checkpoint()
         divider.divide(*pair)
 
-    children = [columns.empty(new_entries) for columns in parents]
+    children = [columns.allocated(new_entries) for columns in parents]
     pairs = []
     for old, new in zip(parents, children, strict=True):
         pairs += [(old[block], new[block]) for block in old.blocks]
@@ -523,8 +533,8 @@ class _BranchPicker:
     """Divides orders among a few branches, by picking out the entries of one branch at a time.
 
     A step has the children of every first branch, then those of every second, and so on. So each
-    branch, at all nodes together, is one *stretch* of the new entries. Once an old order is given
-    the new entries' numbers, a branch's entries are those whose numbers lie in its stretch.
+    branch, at all nodes together, is one *stretch* of the new entries. Each entry in a parent's
+    order is replaced by its new number, and a branch then picks the numbers within its stretch.
     """
 
     def __init__(self, step: DivisionStep, old_entries: int) -> None:
@@ -532,12 +542,12 @@ class _BranchPicker:
         stretches = [slice(start, stop) for start, stop in pairwise([*starts, len(step.source)])]
 
         def new_numbers(stretch: slice) -> Array:
-            """Each old entry's number in a stretch, or −1 if it is not there."""
+            """Each old entry's new number, or −1 if the entry is not in this stretch."""
             numbers = np.full(old_entries, -1, np.int32)
             numbers[step.source[stretch]] = np.arange(stretch.start, stretch.stop, dtype=np.int32)
             return numbers
 
-        # One numbering serves all branches, and saves a tenth, unless an entry takes several.
+        # One numbering for all branches saves a tenth. It works unless a row is shared out.
         numbers = new_numbers(slice(0, len(step.source)))
         if np.count_nonzero(numbers >= 0) == len(step.source):
             self.numberings = [(numbers, stretches)]
@@ -570,7 +580,7 @@ class _BranchSorter:
         self.branch = step.branch.astype(branch_type).repeat(step.node_rows.sizes)
 
     def divide(self, old: SortedColumns, new: SortedColumns) -> None:
-        # First each old entry gives way to its copies, where it stands.
+        # Replace each old entry in the order by its copies, and then sort those by branch.
         copies = self.copies.take(old.order.ravel())
         first_copy = self.first_copy.take(old.order.ravel())
         order = self.by_source.take(ranges(first_copy, copies)).reshape(new.order.shape)

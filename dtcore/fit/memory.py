@@ -1,8 +1,8 @@
-"""The data sets that are prepared from a table, and the one of them whose rows are in memory.
+"""`TableDataset`, a data set prepared from a table, and its subclass for rows in memory.
 
-`TableDataset` is what the commands and the explorer work with, wherever the rows are. The other
-kind of it is in `database/dataset.py`. A data set never changes: each `with_…` method gives a new
-one, which takes over whatever the old one had worked out that still holds.
+`TableDataset` is what the commands and the explorer work with, wherever the rows are. Its other
+subclass is in `database/dataset.py`. A data set never changes: each `with_…` method gives a copy.
+A copy with the same table reuses the index of the training rows, if that is still valid.
 """
 
 from abc import abstractmethod
@@ -58,12 +58,13 @@ class TableDataset(Dataset):
     table: Table
     schema: Schema
     left_out: dict[int, str]
+    """For each column that is not a feature, the reason."""
     notes: tuple[str, ...] = ()
 
     @property
     @abstractmethod
     def size(self) -> int:
-        """The number of chosen rows, whether they are used or not."""
+        """The number of rows that pass the filters, whether they are used or not."""
 
     @property
     @abstractmethod
@@ -87,21 +88,24 @@ class TableDataset(Dataset):
 
     @abstractmethod
     def require_all_rows(self, what: str, way_out: str = "") -> "MemoryDataset":
-        """All rows in memory, for work that no sample will do for. A database refuses."""
+        """All rows in memory, for work that a sample cannot serve.
+
+        A database refuses, with an error that names `what` needs the rows and any `way_out`.
+        """
 
     @abstractmethod
     def batch_where(self, conditions: Sequence[str]) -> NodeBatch:
-        """As one node, the training rows that meet some typed conditions."""
+        """As one node, the training rows that meet conditions such as `age > 30`."""
 
     def release(self) -> None:
-        """Free what can be made again at once."""
+        """Free any cached work that is quick to do again."""
 
     def reusing(self, other: "TableDataset") -> Self:
-        """This data set, having taken over whatever the other has worked out that holds for it."""
+        """This data set, after taking over any of the other's cached work that is valid here."""
         return self
 
     def with_algorithm(self, **changes: Any) -> Self:
-        """A copy with parts of the algorithm replaced, but not its way with missing values."""
+        """A copy with parts of the algorithm replaced. `missing` must stay as it is."""
         return self._with_schema(algorithm=replace(self.algorithm, **changes))
 
     def with_max_leaves(self, leaves: int) -> Self:
@@ -111,15 +115,18 @@ class TableDataset(Dataset):
         """A copy with options that differ only in the limits, or in how to prune."""
         return self._with_schema(options=options, algorithm=algorithm_for(options, self.regression))
 
-    def with_deciding(self, options: Options, target: Target) -> Self:
-        """A copy with options and a target that differ only in how a leaf's class is decided."""
+    def with_decision_rule(self, options: Options, target: Target) -> Self:
+        """A copy with options and a target that differ only in positive class, costs or cut-off."""
         return self._with_schema(options=options, target=target)
 
     def _with_schema(self, **changes: Any) -> Self:
         return replace(self, schema=replace(self.schema, **changes)).reusing(self)
 
     def with_table(self, table: Table) -> Self:
-        """A copy whose table differs only in the categories that it declares, or its short cuts."""
+        """A copy with a table of the same cells, whose fields the schema takes over.
+
+        A field may only have more `categories`, which no row has, or other `shown_thresholds`.
+        """
         fields = tuple(column.field for column in table.columns)
         return replace(self, table=table, schema=replace(self.schema, fields=fields))
 
@@ -127,7 +134,7 @@ class TableDataset(Dataset):
 
     @property
     def unusable(self) -> dict[int, str]:
-        """The columns that were left out without being asked, and why."""
+        """The columns that were left out although the user did not ask for that, and why."""
         asked = (*ROLES, IGNORED, NOT_CHOSEN)
         return {index: why for index, why in self.left_out.items() if why not in asked}
 
@@ -164,7 +171,10 @@ class TableDataset(Dataset):
 
 
 def trained_schema(schema: Schema, stats: Array, fills: dict[int, float]) -> Schema:
-    """The schema with what follows from the training rows' `stats`, which lack class weights."""
+    """Complete a schema with what the training rows settle: decision rule, spread and fills.
+
+    `stats` are the statistics of all training rows, without class weights.
+    """
     target = with_decision_rule(schema.target, schema.options, stats[1:])
     if isinstance(target, Regression):
         target = replace(target, spread=float(stats[DEVIATION]))
@@ -175,7 +185,7 @@ def trained_schema(schema: Schema, stats: Array, fills: dict[int, float]) -> Sch
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MemoryDataset(TableDataset):
-    """A data set whose table has all of its rows. They are known by their positions in it."""
+    """A data set with all its rows in memory. Rows are known by their positions in the table."""
 
     y: Array
     """Each row's target: the index of its class, or its number."""
@@ -183,7 +193,7 @@ class MemoryDataset(TableDataset):
     train: Array
     holdout: Array
     keeps_index: bool = True
-    """Whether nodes may be searched again, as in the explorer, or one tree is all."""
+    """Whether to keep the root's `Index` for later searches, as the explorer needs."""
 
     @property
     def has_holdout(self) -> bool:
@@ -244,7 +254,7 @@ class MemoryDataset(TableDataset):
         rows, train, columns = self._indexer.rows, self.train, self.table.columns
 
         def categories(column: int) -> Array:
-            """Those that occur in training, and those that were only declared."""
+            """The codes that occur in training, and the declared ones that no row has at all."""
             in_training = _occurring(columns[column], train)
             in_table = _occurring(columns[column], slice(None))
             return np.flatnonzero(in_training | ~in_table)
@@ -291,12 +301,12 @@ class MemoryDataset(TableDataset):
         return self
 
     def trained_on(self, train: Array, holdout: Array) -> "MemoryDataset":
-        """A copy with other rows in training, and all that follows from those."""
+        """A copy with these training and holdout rows, and its schema trained on them anew."""
         weight = self.weights_of(train)
         fills = {}
         if self.algorithm.missing is Missing.FILL:
             for column in self.features:
-                fills[column] = _typical(self.table.columns[column], train, weight)
+                fills[column] = _fill_value(self.table.columns[column], train, weight)
         schema = trained_schema(self.schema, _stats(self.target, self.y[train], weight), fills)
         return replace(self, schema=schema, train=train, holdout=holdout)
 
@@ -312,7 +322,7 @@ class MemoryDataset(TableDataset):
 
 
 def _occurring(column: Column, rows: Array | slice) -> Array:
-    """Marks the categories that some rows have."""
+    """Marks the categories that occur in these rows."""
     # A missing value's code is −1, so all are counted one place further up.
     counts = np.bincount(column.values[rows] + 1, minlength=len(column.field.categories) + 1)
     return counts[1:] > 0
@@ -324,7 +334,7 @@ def _stats(target: Target, y: Array, weight: Array | None) -> Array:
     return np.asarray(target.stats(y, share=None, weight=weight, group=one_group, groups=1)[0])
 
 
-def _typical(column: Column, rows: Array, weight: Array | None) -> float:
+def _fill_value(column: Column, rows: Array, weight: Array | None) -> float:
     """What `fill` puts in for a missing value: the mean, or the commonest category."""
     values = column.values[rows]
     is_known = values >= 0 if column.is_category else np.isfinite(values)

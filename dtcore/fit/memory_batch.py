@@ -120,7 +120,8 @@ class MemoryBatch(NodeBatch):
             stats_between=stats_between,
         )
 
-    # With these two CHAID needs no index, which halves its time on a large table.
+    # `rows_by_value` and `binned` let CHAID work without an index, which halves its time on a
+    # large table.
 
     def rows_by_value(self, column: int) -> tuple[Array, Array]:
         values = self.rows.filled_values(column, self.node_rows.rows)
@@ -132,13 +133,14 @@ class MemoryBatch(NodeBatch):
 
     def binned(self, column: int, tops: Array | None) -> Histogram:
         values = self.rows.filled_values(column, self.node_rows.rows)
-        # Each entry gets a place among the tops, or the one after them all if it is missing.
+        # `tops` are the bins' largest values, or None for categories. An entry's `place` is its
+        # bin's position among the tops, or `len(tops)` if its value is missing.
         if tops is None:
             tops = np.arange(len(self.dataset.fields[column].categories), dtype=float)
             place = np.where(values < 0, len(tops), values.astype(np.intp))
         else:
             place = np.full(len(values), len(tops), np.int8)
-            for top in tops:  # with so few, this is several times quicker than a search
+            for top in tops:  # with so few bins, this is several times quicker than a search
                 place -= values <= top
         places = len(tops) + 1
         sizes = np.full((len(self.node_rows.sizes), 1), places)
@@ -169,12 +171,12 @@ class MemoryBatch(NodeBatch):
     def divide(self, splits: Splits) -> Iterator[Children]:
         branch = assign_branches(splits, self.rows.columns, self.node_rows)
         for step in divide_rows(splits, self.node_rows, branch):
-            yield Children(step.parent, step.branch, self._after(self._index, step))
+            yield Children(step.parent, step.branch, self._children(self._index, step))
 
     def only(self, nodes: Array) -> "MemoryBatch":
         if self._parent is not None and (nodes[1:] > nodes[:-1]).all():
             parent_index, step = self._parent
-            batch = self._after(parent_index, step.only(nodes))
+            batch = self._children(parent_index, step.only(nodes))
             batch.index()  # now, so that the parents' index can be freed
         else:
             positions = self.node_rows.positions(nodes)
@@ -184,14 +186,14 @@ class MemoryBatch(NodeBatch):
         return batch
 
     def parts(self, source: Array, node_rows: NodeRows, dataset: Dataset) -> "MemoryBatch":
-        """Any parts of this single node, such as its resamples, as the nodes of a new batch.
+        """Any subsets of this single node's rows, such as resamples, as the nodes of a new batch.
 
-        `source` tells which of this node's entries each of theirs is. `dataset` may differ from
-        this batch's in its algorithm.
+        `source` has, for each entry of `node_rows`, the position of the same row in this node.
+        `dataset` may differ from this batch's in its algorithm.
         """
         parent = self.index(), step_to_parts(node_rows, source)
         return MemoryBatch(dataset, self._indexer, node_rows, parent)
 
-    def _after(self, parent_index: Index | None, step: DivisionStep) -> "MemoryBatch":
+    def _children(self, parent_index: Index | None, step: DivisionStep) -> "MemoryBatch":
         parent = None if parent_index is None else (parent_index, step)
         return MemoryBatch(self.dataset, self._indexer, step.node_rows, parent)

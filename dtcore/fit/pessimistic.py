@@ -1,22 +1,25 @@
-"""C4.5's pruning, as J48 does it: by an upper bound on the errors that training rows suggest.
+"""C4.5's pessimistic pruning, as J48 does it.
 
-First, subtrees that make no fewer training errors than a leaf *collapse*. The rest is this
-recursion, from Quinlan's book:
+A leaf's *estimate* is an upper confidence bound on its errors, worked out from its training rows.
+A subtree's estimate is the sum of its leaves' estimates.
+
+First, subtrees that make no fewer training errors than a leaf *collapse* into leaves. Then comes
+this recursion, from Quinlan's book:
 
     prune(node, rows):
         divide the rows among the children, and prune each child
-        estimate the errors on all of the rows of a leaf, of the subtree, and of its largest branch
+        for these rows, make three estimates: of a leaf, of the subtree, and of its largest branch
         if the leaf is no worse than the others, cut the node
         else if the branch is no worse than the subtree, raise it: node = prune(branch, rows)
 
-`_Pruner` takes the same decisions, with two short cuts.
+`_Pruner` takes the same decisions, with two shortcuts.
 
 - It handles all the nodes of a level at once. Node by node, growing and pruning a large table
   takes up to twice as long.
-- When it tries a largest branch, it does not send that branch's own rows down again, since they
-  would end where they already are. That holds for the *steady* rows. A row is not steady if it
-  lacks a value at a split whose way for missing rows depends on the other rows that come there.
-  Sending every row takes up to a third longer.
+- To *try* the largest branch is to estimate its errors with all of the node's rows. The branch's
+  own *steady* rows are not sent down again, since they would end where they already are. A row is
+  steady unless it lacks a value at a split that routes missing rows by its branches' weights, which
+  change as other rows arrive. Sending every row takes up to a third longer.
 """
 
 from collections.abc import Callable, Iterator
@@ -57,13 +60,13 @@ _COLLAPSE_SLACK = 1e-3
 
 
 class NodeErrors(NamedTuple):
-    """The figures that decide at one node.
+    """The figures by which one node is kept, cut or replaced.
 
     The last three are estimated errors, except in a collapse, where they are training errors.
     """
 
     weight: float
-    in_training: float
+    training_errors: float
     """The weight of the rows that are outside the node's commonest class."""
     as_leaf: float
     as_subtree: float
@@ -71,7 +74,7 @@ class NodeErrors(NamedTuple):
 
 
 class PessimisticPlan(NodeByNodePlan):
-    """The collapses, and then a step for each node that is weighed, from the leaves up."""
+    """A step for each collapse, and then one for each decision of the recursion, in its order."""
 
     method = "pessimistic"
 
@@ -88,7 +91,11 @@ class PessimisticPlan(NodeByNodePlan):
         return NodeErrors(*self.decisions.figures[step - 1].tolist())
 
     def tree(self, step: int) -> Node:
-        """A node that was replaced goes, with its other branches. The rest stay in their order."""
+        """The tree at the end of a step.
+
+        A node that was replaced by its largest branch is dropped, along with its other branches.
+        The remaining nodes are still in preorder, so they form the new tree as they stand.
+        """
         unpruned = self.unpruned
         has_lost_split = self._lost_split(step)
         is_replaced = has_lost_split & (self._raised_child != NONE)
@@ -98,8 +105,8 @@ class PessimisticPlan(NodeByNodePlan):
         is_other_branch = np.zeros(len(unpruned), bool)
         is_other_branch[unpruned.child] = is_replaced[unpruned.splits.node]
         is_other_branch[self._raised_child[is_replaced]] = False
-        is_below_an_end = unpruned.count_above(is_cut | is_other_branch) > 0
-        kept = np.flatnonzero(~(is_replaced | is_other_branch | is_below_an_end))
+        is_below_cut_or_dropped = unpruned.count_above(is_cut | is_other_branch) > 0
+        kept = np.flatnonzero(~(is_replaced | is_other_branch | is_below_cut_or_dropped))
 
         refitted = self._refitted(is_replaced)
         refitted.stop[is_cut] = STOP_CODES[Stop.PRUNED]
@@ -107,7 +114,7 @@ class PessimisticPlan(NodeByNodePlan):
         return Node.of(with_holdout(self._dataset, pruned))
 
     def _refitted(self, is_replaced: Array) -> Tree:
-        """All the nodes, with the depths and figures that they have once some are replaced."""
+        """The unpruned tree, with the depths and figures that hold after these replacements."""
         tree = self.unpruned
         stats = tree.stats.copy()
         missing = tree.splits.missing.copy()
@@ -118,22 +125,22 @@ class PessimisticPlan(NodeByNodePlan):
                 stats[nodes] = refit.stats[applies]
                 branches = ranges(tree.splits.start[nodes], refit.branches[applies])
                 missing[branches] = refit.missing[applies.repeat(refit.branches)]
-        rise = tree.count_above(is_replaced).astype(np.int32)
+        levels_raised = tree.count_above(is_replaced).astype(np.int32)
         new_stop = stops_after_refit(self.schema.target, tree, stats)
         return replace(
             tree,
-            depth=tree.depth - rise,
+            depth=tree.depth - levels_raised,
             stats=stats,
             splits=replace(tree.splits, missing=missing),
-            stop=np.where(rise > 0, new_stop, tree.stop),
+            stop=np.where(levels_raised > 0, new_stop, tree.stop),
         )
 
 
 def estimated_errors(weight: ArrayLike, errors: ArrayLike) -> Array:
-    """The errors that C4.5 expects of leaves that make so many errors on so many training rows.
+    """The errors that C4.5 expects of leaves, given their training rows' weight and errors.
 
-    It is the upper Wilson bound, with a continuity correction. With no errors the bound is the
-    exact one, and up to one error it is interpolated.
+    The estimate is the upper Wilson bound, with a continuity correction. With no errors it is the
+    exact binomial bound, and between 0 and 1 errors it is interpolated.
     """
     n = np.maximum(weight, 1e-100)
     at_least_one = np.maximum(errors, 1)
@@ -179,7 +186,7 @@ class _PruningLevel(NamedTuple):
     nodes: Array
     node_rows: NodeRows
     cause: Array
-    """For each node, the one above it whose replacement sent the rows here again, or NONE."""
+    """For each node, the replaced ancestor because of which it is pruned again, or else NONE."""
 
     def only(self, positions: Array) -> "_PruningLevel":
         node_rows = self.node_rows.only(positions)
@@ -193,8 +200,9 @@ class _Refit(NamedTuple):
     cause: Array
     stats: Array
     branches: Array
+    """Each node's number of branches."""
     missing: Array
-    """These two are as in `Splits`."""
+    """Each branch's share of its node's missing rows."""
 
 
 class _Families(NamedTuple):
@@ -217,7 +225,7 @@ class _Families(NamedTuple):
 
 
 class _Pruner:
-    """Prunes one tree. Nodes keep their numbers in it, wherever they are raised to."""
+    """Prunes one tree. A node keeps its number in the unpruned tree, even after it is raised."""
 
     def __init__(self, dataset: MemoryDataset, tree: Tree, collapsed: Array) -> None:
         self.dataset = dataset
@@ -226,7 +234,8 @@ class _Pruner:
         self.placed_branch = tree.splits.placed_branches()
         self.stepper = Stepper(tree, dataset.table.values, np.arange(dataset.table.rows))
 
-        # The tree as it now stands. A *place* is known by the node that was grown in it.
+        # The tree as pruned so far. Raising moves a node to another *place* in the tree, and a
+        # place has the number of the node that was there before pruning.
         self.is_leaf = tree.is_leaf.copy()
         self.is_leaf[collapsed] = True
         self.node_in_place = np.arange(len(tree))
@@ -238,7 +247,7 @@ class _Pruner:
         # For each subtree that has been pruned: its leaves, and the sums of their estimated errors.
         self.leaves = np.zeros(len(tree), np.intp)
         self.estimate = np.zeros(len(tree))
-        self.steady_estimate = np.zeros(len(tree))  # as if they had only their steady rows
+        self.steady_estimate = np.zeros(len(tree))  # counting only the steady rows
 
         # What has been done, from which the tree at any step can be made.
         self.raised_child = np.full(len(tree), NONE)
@@ -271,8 +280,8 @@ class _Pruner:
         is_leaf = self.is_leaf[nodes]
         splits = self.tree.splits.take(np.where(is_leaf, NONE, nodes))
         branch = self._branches(node_rows.rows, nodes.take(node_rows.node))
-        ended = node_rows.positions(np.flatnonzero(is_leaf))
-        branch[ended] = STAYS
+        rows_in_leaves = node_rows.positions(np.flatnonzero(is_leaf))
+        branch[rows_in_leaves] = STAYS
         if (cause != NONE).any():  # the nodes now get other rows than they were grown on
             splits = self._with_missing_routed(splits, node_rows, branch)
             stats = self.rows.stats(node_rows, node_rows.node, len(nodes))
@@ -281,7 +290,7 @@ class _Pruner:
 
         # The leaves count their steady rows now. Other nodes sum their children's in `_decide`.
         self.is_steady[node_rows.rows[branch == MISSING]] = False
-        steady = ended[self.is_steady[node_rows.rows[ended]]]
+        steady = rows_in_leaves[self.is_steady[node_rows.rows[rows_in_leaves]]]
         steady_rows = NodeRows.at_one_node(node_rows.rows[steady])
         self.steady_stats[nodes] = self.rows.stats(steady_rows, node_rows.node[steady], len(nodes))
         self._count_as_leaves(nodes)
@@ -291,12 +300,12 @@ class _Pruner:
             yield partial(self._prune, _PruningLevel(children, step.node_rows, cause[step.parent]))
         inner = np.flatnonzero(~is_leaf)
         if len(inner):
-            # This is kept until all below is pruned, at every level at once, so it is made small.
+            # Every level holds this array until all below it is pruned, so int32 saves memory.
             inner_branch = branch[branch != STAYS].astype(np.int32)
             yield partial(self._decide, level.only(inner), inner_branch)
 
     def _branches(self, rows: Array, nodes: Array) -> Array:
-        """Each row's branch at its node. It is MISSING only where missing rows were not placed."""
+        """Each row's branch at its node. A missing value gives MISSING unless `Split.placed`."""
         branch = self.stepper.branches(rows, nodes)
         missing = np.flatnonzero(branch == MISSING)
         branch[missing] = self.placed_branch.take(nodes.take(missing))
@@ -305,7 +314,7 @@ class _Pruner:
     def _with_missing_routed(
         self, splits: Splits, node_rows: NodeRows, branch: Array, already_there: Array | float = 0
     ) -> Splits:
-        """The splits with the way for missing rows that follows from the known rows' branches.
+        """The splits, with missing rows routed by the weight of the known rows in each branch.
 
         `already_there` is the weight of further known rows in each branch.
         """
@@ -342,7 +351,10 @@ class _Pruner:
     # On the way back up
 
     def _decide(self, level: _PruningLevel, branch: Array) -> _Jobs:
-        """Cut, replace or keep some nodes whose children are pruned. `branch` has each row's."""
+        """Cut, replace or keep some nodes whose children have been pruned.
+
+        `branch` is the branch that each of the level's rows takes.
+        """
         nodes = level.nodes
         families = self._families(nodes)
         self.steady_stats[nodes] = families.sums(self.steady_stats)
@@ -381,7 +393,7 @@ class _Pruner:
             yield self._raise(level.only(np.flatnonzero(is_replaced)), largest_branch[is_replaced])
 
     def _raise(self, level: _PruningLevel, branch: Array) -> Callable[[], _Jobs]:
-        """Put a branch of each node in its place, and give the job that prunes those again."""
+        """Replace each node by its child on `branch`. The job returned prunes those again."""
         branches = self.tree.splits.start[level.nodes] + branch
         raised = self._children(branches)
         places = self.place_of_node[level.nodes]
@@ -395,9 +407,9 @@ class _Pruner:
     def _moving_rows(
         self, node_rows: NodeRows, largest: Array, is_tried: Array, is_in_largest: Array
     ) -> Visits:
-        """The rows to send down the branches that are tried: all but those branches' steady ones.
+        """The rows to send down each tried branch: its parent's rows, less its own steady rows.
 
-        `largest` and `is_tried` are for each node, and `is_in_largest` for each of their rows.
+        `largest` and `is_tried` have an element for each node, and `is_in_largest` for each row.
         """
         stays_put = is_in_largest & self.is_steady.take(node_rows.rows)
         moves = is_tried.repeat(node_rows.sizes) & ~stays_put
@@ -405,7 +417,7 @@ class _Pruner:
         return at_largest.take(np.flatnonzero(moves))
 
     def _try_branches(self, roots: Array, moving: Visits) -> Array:
-        """The estimates of some subtrees, if they had these rows as well as their steady ones."""
+        """The estimates of some subtrees, if the `moving` rows joined their steady rows."""
         estimates: Array = self.steady_estimate[roots]
         by_number = roots.argsort()
 
@@ -420,13 +432,15 @@ class _Pruner:
                     visits = visits.take(np.flatnonzero(~is_at_leaf))
                 branch = self._branches(visits.row, visits.node)
                 if branch.min(initial=0) == MISSING:
-                    yield from self._divide(visits, branch)  # which are then sent on in turn
+                    yield from self._divide_with_missing(
+                        visits, branch
+                    )  # `depth_first` sends each part on
                     break
                 children = self._children(self.tree.splits.start.take(visits.node) + branch)
                 visits = Visits(visits.row, children, visits.share)
             if arrived:
                 leaves, added = self._added_errors(Visits.joined(arrived))
-                # In preorder, the root of a leaf's subtree is the last one before it.
+                # Nodes are in preorder, so a leaf is below the last of the roots that precedes it.
                 root = by_number[roots.searchsorted(leaves, sorter=by_number) - 1]
                 np.add.at(estimates, root, added)
 
@@ -434,8 +448,11 @@ class _Pruner:
             self._report_progress()
         return estimates
 
-    def _divide(self, visits: Visits, branch: Array) -> Iterator[Visits]:
-        """Take rows one level down where some lack a value. The steady rows have a say in where."""
+    def _divide_with_missing(self, visits: Visits, branch: Array) -> Iterator[Visits]:
+        """Take rows one level down, when some of them lack a value.
+
+        Missing rows are routed by the branches' weights, which include the steady rows there.
+        """
         by_node = visits.node.argsort(kind="stable")
         visits = visits.take(by_node)
         branch = branch.take(by_node)
@@ -462,10 +479,10 @@ class _Pruner:
 
 
 def _order_of_recursion(tree: Tree, nodes: Array, causes: Array) -> Array:
-    """The order in which the recursion would take decisions that were taken level by level.
+    """Sort the decisions, which were taken level by level, into the order of the recursion.
 
-    It is postorder, except that the second pruning of a raised branch comes straight after the
-    decision to raise it. So a decision's key is that of its cause, and then its node's postorder.
+    The order is postorder, except that a raised branch is pruned again straight after the decision
+    to raise it. So a decision's sort key is its cause's key, followed by its node's postorder.
     """
     keys = []
     last_key: dict[int, tuple[int, ...]] = {NONE: ()}

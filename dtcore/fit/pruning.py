@@ -1,7 +1,7 @@
-"""The pruning methods by name, and the two of them that go by the holdout.
+"""Choosing the pruning method, and the two methods that judge by the holdout.
 
-Those two need no rows, since a tree keeps the holdout's statistics at every node. Cost-complexity
-and pessimistic pruning have modules of their own.
+Reduced-error pruning and early stopping need no rows, since a tree keeps the holdout's statistics
+at every node. Cost-complexity and pessimistic pruning have modules of their own.
 """
 
 from dataclasses import replace
@@ -25,9 +25,9 @@ def plan_pruning(dataset: TableDataset, root: Node) -> PruningPlan | None:
     """The plan by which the data set's algorithm prunes a tree, or None if it does not prune."""
     check_pruning(dataset)
     if dataset.target.cutoff is not None:
-        # A cut-off only relabels the tree that is left, so it can be moved afterwards.
+        # Pruning ignores a cut-off, so that moving the cut-off later only relabels the same tree.
         options = replace(dataset.options, cutoff=None)
-        dataset = dataset.with_deciding(options, replace(dataset.target, cutoff=None))
+        dataset = dataset.with_decision_rule(options, replace(dataset.target, cutoff=None))
     match dataset.algorithm.prune:
         case "cost-complexity":
             return CostComplexityPlan(dataset, root)
@@ -63,11 +63,11 @@ class HoldoutLosses(NamedTuple):
 
 
 class HoldoutPlan(NodeByNodePlan):
-    """A node keeps its split only if the holdout then loses less than it would in a leaf.
+    """A node keeps its split only if the holdout's loss is lower with the split than without.
 
-    Reduced-error pruning goes from the leaves up, and weighs each node against its subtree as that
-    has been pruned. Early stopping goes from the root down, and weighs it against its children as
-    leaves. A split never depends on those below it, so cutting from the top equals not growing.
+    Reduced-error pruning goes from the leaves up, and compares each node with its pruned subtree.
+    Early stopping goes from the root down, and compares each node with its children as leaves. A
+    split never depends on the splits below it, so cutting from the top equals not growing.
     """
 
     uses_holdout = True
@@ -108,7 +108,7 @@ class HoldoutPlan(NodeByNodePlan):
 
 
 def _pruned_subtrees(tree: Tree, leaf_loss: Array) -> tuple[Array, Array]:
-    """The loss and the leaves of each node, if it keeps its split and all below it is pruned."""
+    """Each node's loss and number of leaves if it keeps its split, once its children are pruned."""
     split_loss = np.zeros(len(tree))
     split_leaves = np.zeros(len(tree), np.intp)
     for level in reversed(tree.levels[1:]):
@@ -125,5 +125,5 @@ def _is_tie(split_loss: Array, leaf_loss: Array) -> Array:
 
 
 def _is_lower(split_loss: Array, leaf_loss: Array) -> Array:
-    """Whether splits lose less than leaves, by more than rounding."""
+    """Whether each split's loss is below the leaf's, by more than rounding."""
     return np.asarray((split_loss < leaf_loss) & ~_is_tie(split_loss, leaf_loss))

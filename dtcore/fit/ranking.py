@@ -1,6 +1,6 @@
 """Each column's best split at one node, ranked as the algorithm ranks them.
 
-The search is the one that growing makes, so the first of the ranking is the split that it takes.
+Growing runs the same search, so the split that ranks first is the split that growing would make.
 """
 
 from dataclasses import dataclass
@@ -45,14 +45,14 @@ class RankedColumn:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """The columns that can be split at one node: the eligible ones first, each part best first."""
+    """The columns that can be split at one node: the eligible, then the excluded, each by score."""
 
     batch: NodeBatch
     ranked: list[RankedColumn]
     stop: Stop | None
-    """Why the algorithm would leave the node a leaf. Otherwise it takes the first candidate."""
+    """Why the algorithm would leave the node a leaf, or None if it would take the first column."""
     search: BestSplits | None
-    """The search that found them. A node without rows has none."""
+    """The search that found the splits, or None for a node without rows."""
 
     @property
     def dataset(self) -> Dataset:
@@ -85,7 +85,7 @@ class Ranking:
         return [column for column in self.dataset.features if column not in listed]
 
     def for_column(self, column: int) -> RankedColumn | None:
-        """How a column stands, or None if it has no split here."""
+        """A column's entry in the ranking, or None if it has no split here."""
         return next((ranked for ranked in self.ranked if ranked.column == column), None)
 
     def is_choice(self, split: Split) -> bool:
@@ -131,7 +131,7 @@ def rank_splits(batch: NodeBatch, depth: int) -> Ranking:
         charge = _charge(batch, split, search.charge.item(feature, 0))
         reason = search.excluded.item(feature, 0)
         tied = [other for other in tie_of[feature][:_MOST_TIES_NAMED] if other != feature]
-        if reason == Excluded.CHANCE:  # all that are left with nothing would count as tied
+        if reason == Excluded.CHANCE:  # all such columns score 0, which is no real tie
             tied = []
         return RankedColumn(
             candidate=measure(batch, split, charge, merging),
@@ -171,7 +171,7 @@ def _ties(search: BestSplits) -> list[list[int]]:
 
 
 def _charge(batch: NodeBatch, best: Split, amount: float) -> Charge | None:
-    """What a column pays, given its best split and the amount in the search's units."""
+    """A column's charge, if any, given its best split and its amount in `BestSplits.charge`."""
     dataset, stats = batch.dataset, batch.stats[0]
     if dataset.constraints.pays_for_chance[best.column]:
         unit = float(dataset.target.unit(stats))
@@ -188,7 +188,8 @@ def _charge(batch: NodeBatch, best: Split, amount: float) -> Charge | None:
 def _may_miss_best_grouping(batch: NodeBatch, best: Split) -> bool:
     """Whether a column's categories were too many to try every way to make two groups of them.
 
-    Lining them up still finds the best, unless there are over two classes or limits on a branch.
+    Sorting the categories by the target and cutting that order still finds the best grouping,
+    unless there are over two classes or limits on a branch's size.
     """
     dataset = batch.dataset
     if dataset.algorithm.multiway or not dataset.constraints.is_unordered[best.column]:

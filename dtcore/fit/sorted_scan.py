@@ -1,21 +1,23 @@
 """The best thresholds of columns that are kept in sorted order.
 
-It gives what the plain splitter would, and a test holds the two equal. It exists for speed: where
+The results equal those of `splitter.py`, as a test checks. This module exists for speed: where
 most of a column's values differ, a histogram has a bin for every row and a sum for every class in
 each, and large tables would take 4 to 13 times as long to grow.
 
-The method:
+An *entry* is one row, or a fraction of one, at one node. A *cut* is a place for a threshold.
 
 1. `index.py` keeps each column's entries in order of value within each node. Arrays here are
    (columns, entries) in that order, and position i stands for the cut just after entry i.
 2. A running sum of the entries' weights gives the weight on each side of every cut. The weights
-   are integers (`RowWeights`), so one sum can run through all nodes and restart exactly at each.
+   are shares of their node's, in *fixed point*: integers in which `ONE` stands for 1. So one sum
+   can run through all nodes and restart exactly at each.
 3. The drop in impurity at every cut comes from one or two more running sums, however many classes
    there are. For that, variance, gini and entropy are rearranged: see `_MomentScan` and
    `_ClassScan`. Any other criterion is scored by its own formula, in `_FormulaScan`.
-4. Cuts between equal values are barred, and so are those that the constraints do not allow.
+4. Cuts between equal values, and cuts that the constraints do not allow, get the drop `BARRED`.
 5. Missing values come last in an order, and so lie on the right of every cut. If the search is to
-   place them, the scan is made again with them first. If they are shared out, they weigh nothing.
+   *place* the missing rows on their better side, it scans again with those rows first. If they are
+   shared out, they are not scored: they weigh nothing here.
 """
 
 from abc import ABC, abstractmethod
@@ -44,20 +46,20 @@ from dtcore.fit.splitter import BARRED, ColumnSplits, ThresholdScores, first_bes
 from dtcore.tree import ROWS, Criterion, Entropy, Gini, Splits, Variance
 
 SUMS_AT_ONCE = 1 << 16
-"""To bound memory, `_FormulaScan` works on so many entries × classes at a time."""
+"""To bound memory, `_FormulaScan` works on this many entries × classes at a time."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Sides:
-    """The weight on each side of every cut, as shares of the node's.
+    """The weight on each side of every cut, as shares of the node's weight.
 
-    If all entries weigh the same, so that the order does not matter, one row serves all columns.
+    Arrays are (columns, entries), or (1, entries) if equal weights make every column's the same.
     """
 
     left: Array
     right: Array
     total: Array
-    """(columns, nodes): the share that is scored, which lacks any rows that are shared out."""
+    """(columns, nodes): the share that is scored. It is 1 unless missing rows are shared out."""
     weight: Array
     """The entries' own weights, in fixed point."""
 
@@ -79,12 +81,12 @@ class _ScoredCuts:
     thresholds: Array | int
     """(columns, nodes): how many cuts are allowed, if the algorithm charges for that."""
     missing: Array
-    """(columns, nodes): how many entries are missing, if the search places them, and else 0."""
+    """(columns, nodes): the number of missing entries, or 0 if the search does not place them."""
     missing_left: Array | None
     """Whether each cut does better with the missing rows on its left, if that was tried."""
 
     def missing_side(self, cut: Array) -> Array:
-        """Where the missing rows go at some cuts, which are counted through all columns.
+        """Where the missing rows go at some cuts, given as positions in the flattened `drop`.
 
         `cut` is (columns, nodes), or (1, any number) if there is only one column and one node.
         """
@@ -113,7 +115,7 @@ class SortedSplitter:
         scored = self._scored_cuts(block)
         columns, entries = block.order.shape
         best = np.maximum.reduceat(scored.drop, self._node_rows.starts, axis=1)
-        # The best cuts, as (columns, nodes). They are counted through all columns.
+        # The best cuts, as (columns, nodes). Each is a position in the flattened `drop`.
         cut = first_best_cuts(
             self._constraints.algorithm.criterion,
             scored.drop.ravel(),
@@ -122,7 +124,7 @@ class SortedSplitter:
             tolerance=np.tile(self._tolerance, columns),
         ).reshape(columns, -1)
 
-        # One row of sides may serve all columns, and wrapping then finds the place in it.
+        # Where the sides are (1, entries), wrapping maps every column's positions onto them.
         left = scored.sides.left.take(cut, mode="wrap")
         right = scored.sides.right.take(cut, mode="wrap")
         side = scored.missing_side(cut)
@@ -166,9 +168,9 @@ class SortedSplitter:
         missing_left = None
         if block.has_missing and self._constraints.places_missing:
             missing = np.add.reduceat(block.rank == MISSING_RANK, starts, axis=1, dtype=np.intp)
-            other = self._drops_with_missing_left(block, missing)
-            missing_left = other > drop + self._weights.per_entry(self._tolerance)
-            np.maximum(drop, other, out=drop)
+            drop_if_left = self._drops_with_missing_left(block, missing)
+            missing_left = drop_if_left > drop + self._weights.per_entry(self._tolerance)
+            np.maximum(drop, drop_if_left, out=drop)
         return _ScoredCuts(
             drop=drop,
             sides=sides,
@@ -178,8 +180,8 @@ class SortedSplitter:
         )
 
     def _drops(self, block: SortedColumns) -> tuple[Array, _Sides]:
-        """The drop at every cut of the orders as they stand, and its sides. Some are barred."""
-        is_known = None  # which stands for all entries being scored
+        """Every cut's drop, or BARRED, and its sides, with the entries in the block's order."""
+        is_known = None  # None means that every entry is scored
         if block.has_missing and self._constraints.shares_out_missing:
             is_known = np.asarray(block.rank != MISSING_RANK)
         sides = self._scan.sides(block.order, is_known)
@@ -206,6 +208,7 @@ class SortedSplitter:
             return lesser
 
         def neighbours() -> tuple[Array, Array]:
+            """The values just below and just above each cut."""
             columns, entries = block.order.shape
             values = np.full((columns, entries + 1), np.nan)
             for place, column in enumerate(block.columns.tolist()):
@@ -226,7 +229,7 @@ class SortedSplitter:
         )
 
     def _drops_with_missing_left(self, block: SortedColumns, missing: Array) -> Array:
-        """The drop at every cut if each node's `missing` entries are rotated to its front."""
+        """Every cut's drop with the missing rows on its left, by rotating them to the front."""
         assert block.rank is not None
         columns, entries = block.order.shape
         start = np.arange(columns)[:, None] * entries + self._node_rows.starts
@@ -253,7 +256,7 @@ def _bar(drop: Array, is_barred: Array) -> None:
 
 
 def _in_order(per_entry: Array, order: Array, is_known: Array | None) -> Array:
-    """A figure of the entries in each column's order, with 0 for those that are not scored."""
+    """`per_entry` arranged in each column's order, with 0 for entries that are not scored."""
     figures: Array = per_entry.take(order)
     if is_known is not None:
         figures *= is_known
@@ -262,7 +265,7 @@ def _in_order(per_entry: Array, order: Array, is_known: Array | None) -> Array:
 
 @dataclass(eq=False, kw_only=True)
 class _SortedSplits(ColumnSplits):
-    """The best cuts of a block, each with the rows whose values lie on either side of it."""
+    """The best cuts of a block, each with the two rows between whose values it lies."""
 
     constraints: Constraints
     rows: Rows
@@ -302,8 +305,8 @@ def _scan_for(criterion: Criterion, weights: RowWeights) -> "_Scan":
 class _Scan(ABC):
     """Works out the drops for one batch. What all columns share is made once, at the start.
 
-    They share most if all entries weigh the same and all are scored, since the sides of the cuts
-    then do not depend on the order. Those are the `uniform_sides`.
+    If all entries weigh the same and all are scored, the weight on each side of a cut does not
+    depend on the order. All columns then share the `uniform_sides`, and whatever follows from them.
     """
 
     def __init__(self, weights: RowWeights) -> None:
@@ -320,14 +323,18 @@ class _Scan(ABC):
 
     @abstractmethod
     def drops(self, order: Array, is_known: Array | None, sides: _Sides) -> Array:
-        """The drop at every cut, in units of `Target.unit`². At a node's end it means nothing."""
+        """The drop at every cut, in the units of `ColumnSplits.drop`.
+
+        The figure at a node's last entry means nothing, since no cut follows that entry.
+        """
 
 
 class _MomentScan(_Scan):
     """Variance, and the gini of two classes, which is a variance too.
 
-    The drop is S² · W / (left · right). There W is the weight that is scored, and S is the left
-    side's moment about the mean of that weight, which is one running sum.
+    The drop is S² · W / (left · right). W is the weight that is scored, and left and right are its
+    two parts. S is the left side's *moment*, Σ weight · (y − mean of the scored rows), which is one
+    running sum.
     """
 
     def __init__(self, weights: RowWeights) -> None:
@@ -352,7 +359,7 @@ class _MomentScan(_Scan):
     def _factor(self, sides: _Sides) -> Array:
         """W / (left · right), scaled to take S² out of fixed point."""
         product: Array = sides.left * sides.right
-        product += 1e-200  # an empty side has no moment either, and this spares a test for 0/0
+        product += 1e-200  # avoids dividing by 0 at an empty side, where S is 0 too
         return np.divide(self.weights.per_entry(sides.total / ONE**2), product, out=product)
 
 
@@ -369,10 +376,11 @@ class _RunningTerm(NamedTuple):
 class _ClassScan(_Scan):
     """Gini or entropy, at a cost that does not grow with the number of classes.
 
-    Both need Σ f(class weight) on each side of a cut. Moving one entry across the cut changes only
-    its own class's term. So a column's entries are sorted stably by class, which puts those of one
-    class at one node in a *class run*. Running sums over those give each entry's change. The
-    changes are then put back in the column's order, and summed as they come.
+    Both need Σ f(class weight) on each side of a cut, where f(w) is w² or w·log₂ w. Moving one
+    entry across the cut changes only its own class's term. So a column's entries are sorted stably
+    by class, which puts the entries of one class at one node in a *class run*. A running sum of
+    weight within each class run gives the change that each entry makes. The changes are put back in
+    the column's order, where their running sum gives Σ f at every cut.
     """
 
     def __init__(self, weights: RowWeights) -> None:
@@ -390,7 +398,7 @@ class _ClassScan(_Scan):
 
     def drops(self, order: Array, is_known: Array | None, sides: _Sides) -> Array:
         by_class = np.argsort(self.labels.take(order), axis=1, kind="stable")
-        by_class[1:] += np.arange(1, len(order))[:, None] * order.shape[1]  # through all columns
+        by_class[1:] += np.arange(1, len(order))[:, None] * order.shape[1]  # as flat positions
         if sides is self.uniform_sides:
             drop, terms = self.uniform_terms
         else:
@@ -400,7 +408,7 @@ class _ClassScan(_Scan):
             changes.ravel()[by_class] = term.changes
             changes[:, self.starts] += term.restart
             total = np.cumsum(changes, axis=1, out=changes) * term.factor
-            total += drop  # and not the other way round, since the first `drop` may be shared
+            total += drop  # `drop += total` would overwrite the shared `uniform_terms`
             drop = total
         return drop
 
@@ -422,7 +430,11 @@ class _ClassScan(_Scan):
         """
 
     def changes(self, after: Array, before_run: Array) -> Array:
-        """By how much each entry changes a figure, given its value after each and before a run."""
+        """How much each entry changes its class's term, in fixed point.
+
+        `after` is the term once each entry has moved left, and `before_run` is its value at the
+        start of each class run.
+        """
         after = to_fixed_point(after)
         change = np.diff(after, prepend=0)
         change[:, self.run_starts] = after[:, self.run_starts] - to_fixed_point(before_run)
@@ -435,36 +447,36 @@ class _EntropyScan(_ClassScan):
     def terms(
         self, left: Array, right: Array, whole: Array, sides: _Sides
     ) -> tuple[Array, list[_RunningTerm]]:
-        of_node = self.weights.per_entry(plogp(sides.total))
-        of_totals = of_node - plogp(sides.left) - plogp(sides.right)
+        node_term = self.weights.per_entry(plogp(sides.total))
+        weight_terms = node_term - plogp(sides.left) - plogp(sides.right)
         # A class that is all on one side has the same term on either, so each node sums to 0.
         changes = self.changes(plogp(left) + plogp(right), before_run=plogp(whole))
-        return of_totals, [_RunningTerm(changes, restart=0, factor=1 / ONE)]
+        return weight_terms, [_RunningTerm(changes, restart=0, factor=1 / ONE)]
 
 
 class _GiniScan(_ClassScan):
-    """With Q = Σ (class weight)², the drop is Q/weight on the left and right, less the node's."""
+    """With Q = Σ (class weight)², the drop is Q/weight of the left + of the right − of the node."""
 
     def terms(
         self, left: Array, right: Array, whole: Array, sides: _Sides
     ) -> tuple[Array, list[_RunningTerm]]:
         node_squares = np.zeros(sides.total.shape, np.int64)
         np.add.at(node_squares.T, self.run_node, to_fixed_point(whole**2).T)
-        of_node = self.weights.per_entry(-ratio(node_squares / ONE, sides.total))
-        # On the left, Q rises from 0 to the node's, which must be taken off as the next begins.
+        node_term = self.weights.per_entry(-ratio(node_squares / ONE, sides.total))
+        # On the left, Q rises from 0 to the node's Q, which is taken off as the next node begins.
         previous_squares = np.pad(node_squares[:, :-1], ((0, 0), (1, 0)))
         on_left = _RunningTerm(
             self.changes(left**2, before_run=np.zeros_like(whole)),
             restart=-previous_squares,
             factor=ratio(1 / ONE, sides.left),
         )
-        # On the right, it falls from the node's to 0.
+        # On the right, Q falls from the node's Q to 0.
         on_right = _RunningTerm(
             self.changes(right**2, before_run=whole**2),
             restart=node_squares,
             factor=ratio(1 / ONE, sides.right),
         )
-        return of_node, [on_left, on_right]
+        return node_term, [on_left, on_right]
 
 
 class _FormulaScan(_Scan):
@@ -489,15 +501,15 @@ class _FormulaScan(_Scan):
         drop = self.weights.per_entry(self._impurity(node_totals))
 
         # Each class's weight is summed from the start of the order, through all nodes.
-        to_node_end = node_totals.cumsum(axis=1)
-        to_stretch = np.zeros((classes, 1), np.int64)
+        sum_to_node_end = node_totals.cumsum(axis=1)
+        sum_before_stretch = np.zeros((classes, 1), np.int64)
         for stretch in slices(len(node), SUMS_AT_ONCE // classes):
             is_of_class = label[stretch] == np.arange(classes)[:, None]
-            to_cut = to_stretch + (is_of_class * weight[stretch]).cumsum(axis=1)
-            right = to_node_end.take(node[stretch], axis=1) - to_cut
+            sum_to_cut = sum_before_stretch + (is_of_class * weight[stretch]).cumsum(axis=1)
+            right = sum_to_node_end.take(node[stretch], axis=1) - sum_to_cut
             left = node_totals.take(node[stretch], axis=1) - right
             drop[stretch] -= self._impurity(left) + self._impurity(right)
-            to_stretch = to_cut[:, -1:]
+            sum_before_stretch = sum_to_cut[:, -1:]
         return drop
 
     def _impurity(self, sums: Array) -> Array:

@@ -1,8 +1,9 @@
-"""The nested trees that cost-complexity pruning passes through, and what each of them would lose.
+"""The nested trees that cost-complexity pruning passes through, and the loss of each on given rows.
 
 At a price of *alpha* for each leaf, the best pruned tree is the one with the least impurity plus
 price. As alpha rises, nodes become leaves one after another, the *weakest link* first, and never
-come back. So each node is a leaf for one span of steps: from its own alpha to its parent's.
+split again. Each alpha at which the tree shrinks is a *step*. So each node is a leaf for one *span*
+of steps: from its own alpha up to its parent's.
 
 Everything here works on those spans, and none of the pruned trees is made. In particular, rows go
 down the whole tree once, and that gives their losses at every step.
@@ -20,7 +21,7 @@ from dtcore.fit.memory import MemoryDataset
 from dtcore.lazy import lazy
 from dtcore.tree import MEAN, Node, Schema, Stop, Target, Tree, Visits, chunk_size, descend
 
-SAME = 1e-9
+TIE_TOLERANCE = 1e-9
 """Alphas, or scores, that differ by less than this share of themselves are tied."""
 
 
@@ -36,11 +37,11 @@ class Spans(NamedTuple):
         return Spans(self.first.take(positions), self.stop.take(positions), self.steps)
 
     def holds(self, step: int) -> Array:
-        """Whether each span holds a step."""
+        """Marks the spans that include this step."""
         return np.asarray((self.first <= step) & (step < self.stop))
 
     def sums(self, values: Array) -> Array:
-        """Given a value for each span, the sum at each step of those whose spans hold it."""
+        """Given a value for each span, each step's total over the spans that include it."""
         values = values * (self.first < self.stop)
         begun = np.bincount(self.first, values, self.steps + 1)
         ended = np.bincount(self.stop, values, self.steps + 1)
@@ -48,9 +49,10 @@ class Spans(NamedTuple):
 
 
 class WeakestLinks:
-    """The alpha from which each node of a tree is a leaf. Pruning is then a filter.
+    """The alpha from which each node of a tree is a leaf, and the steps that follow from that.
 
-    Alphas and impurities are in units of `unit`², which is the root's `Target.unit`.
+    Alphas and impurities are in units of `unit`². `unit` is the root's `Target.unit`, so in a
+    regression they are shares of the root's variance.
     """
 
     def __init__(self, schema: Schema, tree: Tree, unit: float) -> None:
@@ -58,7 +60,7 @@ class WeakestLinks:
         self.unit = unit
         self.impurity = weighted_impurity(schema, tree, unit)
         alpha = _subtree_alphas(tree, self.impurity)
-        for level in tree.levels[1:]:  # a node goes when its parent does, if not before
+        for level in tree.levels[1:]:  # a node is cut no later than its parent
             alpha[level] = np.minimum(alpha[level], alpha[tree.parent[level]])
         self._node_alpha = alpha
 
@@ -68,7 +70,7 @@ class WeakestLinks:
         finite = self._node_alpha[np.isfinite(self._node_alpha)]
         different = np.unique(np.append(finite, 0))
         rise = np.diff(different, prepend=-1)
-        return np.asarray(different[rise > SAME * different])
+        return np.asarray(different[rise > TIE_TOLERANCE * different])
 
     @lazy
     def spans(self) -> Spans:
@@ -79,8 +81,8 @@ class WeakestLinks:
         return self._spans_from(first, steps)
 
     def spans_at(self, alphas: Array) -> Spans:
-        """For each node, the steps at which it is a leaf, if the steps have these other alphas."""
-        first = np.searchsorted(alphas * (1 + SAME), self._node_alpha)
+        """For each node, the span of these ascending alphas at which it is a leaf."""
+        first = np.searchsorted(alphas * (1 + TIE_TOLERANCE), self._node_alpha)
         return self._spans_from(first, len(alphas))
 
     @lazy
@@ -108,10 +110,10 @@ def weighted_impurity(schema: Schema, tree: Tree, unit: float) -> Array:
 def _subtree_alphas(tree: Tree, impurity: Array) -> Array:
     """The alpha at which each node's subtree, as pruned by then, is no longer worth its leaves.
 
-    A *link* is a split, together with the splits below it that go when it does. It is known by its
-    top node. Its alpha is the impurity that it removes over the leaves that it adds. Each split
-    starts as a link of its own. Then, a level at a time from the bottom up, it absorbs the links
-    below it that would otherwise outlast it.
+    A *link* is a split, together with the splits below it that are cut at the same time. A link has
+    the number of its top node, and its alpha is the impurity `removed` divided by the leaves
+    `added`. Each split starts as a link of its own. Then, a level at a time from the bottom up, it
+    absorbs the links below it that have a higher alpha, since those cannot outlast their ancestor.
 
     A leaf's alpha is 0. A node with a hand-made split at or below it is never cut.
     """
@@ -120,17 +122,17 @@ def _subtree_alphas(tree: Tree, impurity: Array) -> Array:
     added = tree.splits.branches - 1.0
     is_prunable = ~(tree.is_leaf | tree.has_hand_made)
 
-    links = np.zeros(0, np.intp)  # those below the level that nothing has absorbed yet
-    ancestors = np.zeros(0, np.intp)  # the node of the level that each of them is below
+    links = np.zeros(0, np.intp)  # the links below this level that are not yet absorbed
+    ancestors = np.zeros(0, np.intp)  # each link's ancestor in this level
     place_in_level = np.zeros(len(tree), np.intp)
     for level in reversed(tree.levels):
         progress.checkpoint()
         nodes = level[is_prunable[level]]
         place_in_level[nodes] = np.arange(len(nodes))
-        is_left = np.ones(len(links), bool)
-        is_left[_absorb(nodes, links, place_in_level[ancestors], removed, added)] = False
-        links = np.append(links[is_left], nodes)
-        ancestors = tree.parent[np.append(ancestors[is_left], nodes)]
+        is_unabsorbed = np.ones(len(links), bool)
+        is_unabsorbed[_absorb(nodes, links, place_in_level[ancestors], removed, added)] = False
+        links = np.append(links[is_unabsorbed], nodes)
+        ancestors = tree.parent[np.append(ancestors[is_unabsorbed], nodes)]
         may_be_absorbed = is_prunable[ancestors]
         links = links[may_be_absorbed]
         ancestors = ancestors[may_be_absorbed]
@@ -141,11 +143,11 @@ def _subtree_alphas(tree: Tree, impurity: Array) -> Array:
 
 
 def _absorb(nodes: Array, links: Array, owner: Array, removed: Array, added: Array) -> Array:
-    """Let some nodes absorb the links that would outlast them, and give those links' positions.
+    """Let nodes absorb the links below them with a higher alpha, and give those links' positions.
 
-    `owner` is the place among the nodes of the one above each link. The nodes' `removed` and
-    `added` are updated. Absorbing raises a node's alpha, so some of the links would no longer
-    outlast it. They are given back, which raises it again, until there is none to give back.
+    `owner` is the position in `nodes` of each link's ancestor. `removed` and `added` are updated in
+    place. Absorbing raises a node's alpha, perhaps above that of some absorbed links. Those links
+    are given back, which raises the node's alpha again, until no link is left to give back.
     """
     removed_alone = removed[nodes]
     added_alone = added[nodes]
@@ -161,7 +163,7 @@ def _absorb(nodes: Array, links: Array, owner: Array, removed: Array, added: Arr
         absorbed = absorbed[outlasts]
 
 
-# What some rows lose at every step
+# The rows' losses at every step
 
 
 def scores_by_size(dataset: MemoryDataset, root: Node) -> dict[str, Array]:
@@ -187,7 +189,7 @@ def scores_by_size(dataset: MemoryDataset, root: Node) -> dict[str, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Losses:
-    """Each element is one row over a span of steps in which its prediction stays the same."""
+    """Rows' losses, with an element for each row and span of steps with the same prediction."""
 
     row: Array
     spans: Spans
@@ -211,22 +213,22 @@ class Losses:
 def step_losses(
     dataset: MemoryDataset, tree: Tree, spans: Spans, rows: Array, roots: Array, unit: float
 ) -> Iterator[Losses]:
-    """What the rows would lose in each pruned tree, for a chunk of the rows at a time.
+    """The rows' losses in each pruned tree, for a chunk of the rows at a time.
 
-    `spans` has the steps at which each node is a leaf, and `roots` has each row's tree. Squared
-    errors are in units of `unit`².
+    `spans` has the steps at which each node is a leaf, and `roots` the node at which each row
+    starts, since `tree` may hold the trees of several folds. Squared errors are in `unit`².
     """
     target = dataset.target
-    estimates = target.value(tree.bases)
+    estimates = target.value(tree.bases)  # (nodes, figures): what each node predicts from
     if dataset.regression:  # numbers are measured from the root's mean, to lose no digits
         centre = tree.stats[0, MEAN]
         estimates = (estimates - centre) / unit
     elif target.class_weights or target.worth is not None:
-        # The class is decided from the value, and the Brier score comes from the rates. Where
-        # those differ, an estimate is the one followed by the other.
+        # The class is decided from `value`, but the Brier score needs `rates`. Here the two
+        # differ, so a node's estimate holds both, side by side.
         estimates = np.hstack((estimates, target.rates(tree.bases)))
     size = chunk_size(tree)
-    if tree.splits.shares_out:  # each visit then needs an estimate of its own
+    if tree.splits.shares_out:  # `_averaged_over_leaves` copies an estimate for each row and node
         size = max(size // estimates.shape[1], 1)
     is_ever_a_leaf = spans.first < spans.stop
 
@@ -242,15 +244,15 @@ def step_losses(
         row = rows[chunk].take(visits.row)
         predicted = _Predictions(row, spans.take(visits.node), estimates, visits.node)
         if (visits.shares < 1).any():
-            predicted = _mixed(predicted, visits.shares)
+            predicted = _averaged_over_leaves(predicted, visits.shares)
         y = dataset.y.take(predicted.row)
         if dataset.regression:
-            estimate = predicted.estimates[:, 0].take(predicted.which)
+            estimate = predicted.estimates[:, 0].take(predicted.estimate_index)
             error = squared = (estimate - (y - centre) / unit) ** 2
             cost = None
         else:
             error, squared, cost = _class_losses(target, predicted, y)
-        # Cross-validation keeps all of these at once, so they are made small.
+        # Cross-validation keeps all chunks at once, so int32 saves memory.
         first, stop, steps = predicted.spans
         yield Losses(
             row=predicted.row.astype(np.int32),
@@ -268,19 +270,19 @@ class _Predictions(NamedTuple):
     spans: Spans
     estimates: Array
     """(estimates, figures). Many rows may have the same one."""
-    which: Array
+    estimate_index: Array
     """Each element's place among the estimates."""
 
 
-def _mixed(predicted: _Predictions, share: Array) -> _Predictions:
+def _averaged_over_leaves(predicted: _Predictions, share: Array) -> _Predictions:
     """The predictions for shared-out rows, which are in several leaves at once.
 
-    A row's estimate is the sum of its shares of its leaves' estimates. Each of those is added at
-    the step where its span begins and taken off where it ends, so a running sum over these
-    *events*, by row and then by step, gives the estimate from each event to the next.
+    A row's estimate is the sum, over its leaves, of its share × the leaf's estimate. Each such part
+    is added at the step where the leaf's span begins, and taken off where it ends. A running sum
+    over these *events*, by row and then by step, gives the estimate from each event to the next.
     """
     first, stop, steps = predicted.spans
-    part = predicted.estimates[predicted.which] * share[:, None]
+    part = predicted.estimates[predicted.estimate_index] * share[:, None]
     change = np.concatenate((part, -part))
     event = np.tile(predicted.row, 2) * (steps + 1) + np.concatenate((first, stop))
     order = np.argsort(event, kind="stable")
@@ -299,8 +301,8 @@ def _class_losses(
     classes = len(target.labels)
     values = predicted.estimates[:, :classes]
     rates = predicted.estimates[:, -classes:]
-    decided = target.decide(values).take(predicted.which)
-    sum_of_squares = np.einsum("nc,nc->n", rates, rates).take(predicted.which)
-    brier = sum_of_squares - 2 * rates[predicted.which, y] + 1
+    decided = target.decide(values).take(predicted.estimate_index)
+    sum_of_squares = np.einsum("nc,nc->n", rates, rates).take(predicted.estimate_index)
+    brier = sum_of_squares - 2 * rates[predicted.estimate_index, y] + 1
     cost = None if target.costs is None else np.array(target.costs)[y, decided]
     return decided != y, brier, cost

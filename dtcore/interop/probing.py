@@ -170,7 +170,7 @@ class _ProbedNumbers:
         """Return the table's column with the short forms in which to show its thresholds."""
         if not len(self.nodes):
             return column
-        field = replace(column.field, short_cuts=_short_cuts(self.cuts, column.values))
+        field = replace(column.field, shown_thresholds=_shown_thresholds(self.cuts, column.values))
         return replace(column, field=field)
 
 
@@ -309,7 +309,7 @@ def _flip_negatives(bits: Array) -> Array:
     return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
 
 
-def _short_cuts(cuts: Array, values: Array) -> dict[float, float]:
+def _shown_thresholds(cuts: Array, values: Array) -> dict[float, float]:
     """Map each threshold to a shorter number to show, if one differs from it only by rounding.
 
     Every row must be on the same side of both. So 43.49999996 is shown as 43.5, but 42.99999996 is

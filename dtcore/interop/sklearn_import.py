@@ -253,7 +253,7 @@ def _with_class_weights(dataset: MemoryDataset, fitted: FittedTree, y: Array) ->
     root_stats = dataset.batch([[]]).stats[0]  # the empty route leads to the root
     class_totals = root_stats[1:]
     target = with_decision_rule(dataset.target, options, class_totals)
-    return dataset.with_deciding(options, target)
+    return dataset.with_decision_rule(options, target)
 
 
 # The tree

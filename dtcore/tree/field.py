@@ -81,7 +81,7 @@ class Field:
     """The name as the data had it, if that differs."""
     ordered: bool = False
     """Whether the categories have an order, which is that of their codes."""
-    short_cuts: Mapping[float, float] = field(default_factory=dict, hash=False)
+    shown_thresholds: Mapping[float, float] = field(default_factory=dict, hash=False)
     """An imported tree's thresholds, each with the short number that it is shown as."""
     stored: Stored = field(default=Stored(), compare=False)
     """How the source table holds the column, which SQL that reads it must know."""
@@ -217,7 +217,7 @@ class Field:
             return ""
         if self.kind == "date":
             return text.moment(value)
-        return text.exact(self.short_cuts.get(value, value))
+        return text.exact(self.shown_thresholds.get(value, value))
 
     def bounds(self, codes: Sequence[int]) -> tuple[str, str] | None:
         """Consecutive ordered categories as a range: what they are above, and what at most.

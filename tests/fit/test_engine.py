@@ -130,7 +130,7 @@ def test_the_pruning_path_is_breimans(algorithm):
 def test_folds_grow_alike_alone_and_in_batches(elements, monkeypatch):
     frame = random_table(5, 3, 0.1, rows=120)
     with monkeypatch.context() as patch:
-        patch.setattr("dtcore.fit.cost_complexity._grow_alike", lambda _: False)
+        patch.setattr("dtcore.fit.cost_complexity._rules_suit_every_fold", lambda _: False)
         alone = state(dtcore.grow(frame, prune="cost-complexity")).pruning.validation
     monkeypatch.setattr("dtcore.fit.cost_complexity.BATCH_ELEMENTS", elements)
     monkeypatch.setattr("dtcore.arrays.THREADED_FROM", 0)

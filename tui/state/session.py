@@ -122,7 +122,7 @@ class Session(OpenTree):
         split, own = candidate.split, self.node.split
         if own is None or split.divides_like(own):
             return own is not None
-        short = self.model.schema.fields[own.column].short_cuts
+        short = self.model.schema.fields[own.column].shown_thresholds
         return split.divides_like(own._replace(cuts=tuple(short.get(cut, cut) for cut in own.cuts)))
 
     @property
