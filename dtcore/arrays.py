@@ -35,10 +35,10 @@ _MOST_THREADS = 4
 _THREAD_NAME = "dtcore-worker"
 _TINY = np.finfo(float).tiny
 
-# glibc hands freed memory back to the system at once, until it has seen a large block freed. So we
-# free one here. Otherwise every level of a tree faults its scratch arrays in again, and a table of
-# 10,000 or 20,000 rows takes about 15% longer to grow.
-np.empty(8 << 20, np.uint8)
+# glibc hands freed memory back to the system at once, until it has seen a large block freed. Then
+# it keeps up to twice that much, so we free one here. Otherwise every level of a tree faults its
+# scratch arrays in again, and a table of 10,000 to 100,000 rows takes 15% to 40% longer to grow.
+np.empty(24 << 20, np.uint8)
 
 
 # Runs

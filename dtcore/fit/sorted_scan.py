@@ -447,10 +447,11 @@ class _EntropyScan(_ClassScan):
     def terms(
         self, left: Array, right: Array, whole: Array, sides: _Sides
     ) -> tuple[Array, list[_RunningTerm]]:
-        node_term = self.weights.per_entry(plogp(sides.total))
-        weight_terms = node_term - plogp(sides.left) - plogp(sides.right)
         # A class that is all on one side has the same term on either, so each node sums to 0.
         changes = self.changes(plogp(left) + plogp(right), before_run=plogp(whole))
+        weight_terms = self.weights.per_entry(plogp(sides.total))
+        weight_terms -= plogp(sides.left)
+        weight_terms -= plogp(sides.right)
         return weight_terms, [_RunningTerm(changes, restart=0, factor=1 / ONE)]
 
 
