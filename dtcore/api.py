@@ -22,7 +22,7 @@ from dtcore.loading import (
 )
 from dtcore.model import Model
 from dtcore.options import Options, checked_number
-from dtcore.read import Source
+from dtcore.read import Cells, Source
 from dtcore.session import splits_report
 from dtcore.state import ModelState, fit
 from dtcore.table import Table
@@ -89,10 +89,24 @@ def dataset_of(frame: Source, target: Any = None, **options: Any) -> TableDatase
     check_row_order(frame, target)
     features = features_frame(frame)
     y = target_cells(target, features)
-    if y.name in features and features[y.name].reset_index(drop=True).equals(y):
-        features = features.drop(columns=y.name)  # the target is not to predict itself
-    table = joined_table(features, [y], settings)
+    table = joined_table(_without_target(features, target, y), [y], settings)
     return prepared(table, replace(settings, target=table.names[-1]))
+
+
+def _without_target(features: pd.DataFrame, target: Any, y: Cells) -> pd.DataFrame:
+    """The features less any with the target's label and values, as in `grow(frame, frame.y)`.
+
+    Otherwise the target would predict itself. The two may differ in type, as True and 1 do.
+    """
+    label = target.columns[0] if hasattr(target, "columns") else getattr(target, "name", None)
+
+    def values_of(cells: Cells) -> list[Any]:
+        return list(cells.to_numpy(object, na_value=None))
+
+    is_target = [
+        name == label and values_of(cells) == values_of(y) for name, cells in features.items()
+    ]
+    return features.loc[:, ~np.array(is_target)] if any(is_target) else features
 
 
 def prepared(table: Table, options: Options) -> TableDataset:
