@@ -424,3 +424,18 @@ def test_a_pickle_is_named_and_never_loaded(dtree):
     for result in dtree("grow", "model.joblib"), dtree("predict", "model.joblib", "iris"):
         assert result.code == 1
         assert "dtcore.from_sklearn" in result.err
+
+
+@pytest.mark.parametrize("label", ["y", 1])
+@pytest.mark.parametrize("stored", [bool, object, "category", "boolean"])
+@pytest.mark.parametrize("take", [lambda y: y, lambda y: y.to_frame(), lambda y: y.astype(int)])
+def test_a_column_that_is_given_as_the_target_does_not_predict_itself(label, stored, take):
+    frame = pd.DataFrame({"x": [1, 1, 2, 2] * 2, label: [True, False, False, False] * 2})
+    frame[label] = frame[label].astype(stored)
+    assert dtcore.splits(frame, take(frame[label])).column.tolist() == ["x"]
+
+
+def test_a_column_with_the_targets_name_and_other_values_stays_a_feature():
+    frame = pd.DataFrame({"price": [1.5, 1.5, 2.5, 2.5] * 2})
+    next_price = frame.price.shift(-1, fill_value=1.5)
+    assert dtcore.splits(frame, next_price).column.tolist() == ["price"]
