@@ -40,7 +40,10 @@ def entropy(counts: ArrayLike) -> float:
 
 
 def grow(frame: Source, target: Any = None, **options: Any) -> Model:
-    """Grow a tree on a DataFrame, a file or a bundled table. `target` is a column's name, or y."""
+    """Grow a tree on a DataFrame, a file or a bundled table.
+
+    `target` is the name of a column, or an array with a value for each row.
+    """
     return Model(fit(dataset_of(frame, target, **options)))
 
 
@@ -54,7 +57,12 @@ def splits(
     lookahead: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """Each column's best split, or every split of one `column`. Growing would take the first."""
+    """Each column's best split, or every split of one `column`, with the best in the first row.
+
+    `where` gives the conditions that lead to a node. `stability` is a number of resamples in which
+    to repeat the search, and `lookahead` adds the gain two splits deep. The result's `attrs`
+    describe the node.
+    """
     conditions = where if isinstance(where, (list, tuple)) else [where]
     if column is not None:
         column = str(column)  # a DataFrame's column may be named by a number
@@ -83,14 +91,14 @@ def dataset_of(frame: Source, target: Any = None, **options: Any) -> TableDatase
     settings = Options().changed(options)
     if not pd.api.types.is_list_like(target):
         settings = settings.changed({"target": target})
-        return prepared(load_table(frame, settings), settings)
+        return prepare_and_warn(load_table(frame, settings), settings)
     if settings.query or settings.in_database:
         raise DtreeError("With query or in_database, the target is a column. Give its name.")
     check_row_order(frame, target)
     features = features_frame(frame)
     y = target_cells(target, features)
     table = joined_table(_without_target(features, target, y), [y], settings)
-    return prepared(table, replace(settings, target=table.names[-1]))
+    return prepare_and_warn(table, replace(settings, target=table.names[-1]))
 
 
 def _without_target(features: pd.DataFrame, target: Any, y: Cells) -> pd.DataFrame:
@@ -101,7 +109,7 @@ def _without_target(features: pd.DataFrame, target: Any, y: Cells) -> pd.DataFra
     label = target.columns[0] if hasattr(target, "columns") else getattr(target, "name", None)
 
     def values_of(cells: Cells) -> list[Any]:
-        return list(cells.to_numpy(object, na_value=None))
+        return cells.astype(object).where(cells.notna(), None).tolist()
 
     is_target = [
         name == label and values_of(cells) == values_of(y) for name, cells in features.items()
@@ -109,8 +117,8 @@ def _without_target(features: pd.DataFrame, target: Any, y: Cells) -> pd.DataFra
     return features.loc[:, ~np.array(is_target)] if any(is_target) else features
 
 
-def prepared(table: Table, options: Options) -> TableDataset:
-    """The table's data set. Each note becomes a warning at the line that called the API."""
+def prepare_and_warn(table: Table, options: Options) -> TableDataset:
+    """Prepare the table's data set. Each note becomes a warning at the line that called the API."""
     dataset = prepare(table, options)
     warn([*table.notes, *dataset.problems, *dataset.notes, *dataset.unused_notes], stacklevel=4)
     return dataset

@@ -31,7 +31,8 @@ except ImportError as error:
 class _Tree(BaseEstimator):  # type: ignore[misc]
     """What the classifier and the regressor share.
 
-    Parameters have scikit-learn's names where it has them. `None` means the algorithm's default.
+    Parameters have scikit-learn's names where it has them. The others are the options that
+    `dtree grow --help` describes. `None` means the algorithm's default.
     """
 
     def __init__(
@@ -133,7 +134,9 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         warn([*table.notes, *notes], stacklevel=3)
         features = tuple(name for name in self._names if name not in left_out)
         dataset = prepare_in_memory(table, replace(options, features=features))
-        self.model_ = Model(replace(fit(dataset), dataset=None, pruning=None))
+        grown: ModelState = fit(dataset)
+        # Like scikit-learn's own, a fitted estimator holds on to none of its training rows.
+        self.model_ = Model(replace(grown, dataset=None, pruning=None))
         return self
 
     def _settings(self, rows: int) -> dict[str, Any]:
@@ -196,6 +199,7 @@ def _with_class_weights(class_weight: Any, y: Array, weight: Array | None) -> Ar
     if isinstance(class_weight, dict):
         known = labels.tolist()
         strange = [label for label in class_weight if label not in known]
+        # As in scikit-learn, a label that is no class may stay if every class has a weight.
         if strange and any(label not in class_weight for label in known):
             raise DtreeError(f"class_weight names {strange[0]!r}, but the classes are {known}.")
         by_class = np.array([class_weight.get(label, 1.0) for label in known])

@@ -242,9 +242,7 @@ def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
     layout, faces = DiagramFitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(
         path, _BRIEF_DETAILS
     )
-    return _legend(cards, width) + _text_lines(
-        Drawing(layout.with_longer_edges(), faces, cursor=path)
-    )
+    return _legend(cards, width) + _text_lines(Drawing(layout.lengthen_edges(), faces, cursor=path))
 
 
 def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> FittedDiagram:

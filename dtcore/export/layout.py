@@ -26,7 +26,7 @@ _STEPS_PAST_A_MISFIT = 1
 
 
 class Item(NamedTuple):
-    """What a card stands for: a node, or a run of siblings for which there is no room."""
+    """What a card stands for: a node, or several siblings for which there is no room."""
 
     path: Path
     node: Node
@@ -34,7 +34,7 @@ class Item(NamedTuple):
     is_folded: bool = False
     """Whether the node has branches that are not drawn."""
     hidden_siblings: int = 0
-    """For a run, its number of siblings. `path` then leads to the one beside the drawn cards."""
+    """How many siblings it stands for, if any. `path` then leads to the one beside the drawn."""
 
 
 class Box(NamedTuple):
@@ -157,8 +157,8 @@ class TreeLayout:
                 return spot
         return None
 
-    def with_longer_edges(self) -> "TreeLayout":
-        """The layout with every edge a line longer. The spots move, so this layout is spoilt."""
+    def lengthen_edges(self) -> "TreeLayout":
+        """Move the spots so that every edge is a line longer. Use the result in place of `self`."""
         for spot in self.spots:
             spot.y += spot.depth - self.top.depth
         return TreeLayout(self.spots, self.width, self.height + self.levels - 1)
@@ -277,9 +277,10 @@ class Arranger:
         return False
 
     def _open_widest_run(self, spot: Spot, kept: Spot | None) -> None:
-        """Open a spot with as many neighbouring branches as fit the width, and always both of two.
+        """Open a spot, and draw the longest run of neighbouring branches that fits the width.
 
-        The run is centred on `kept`, a child that is laid out already, or else starts at the first.
+        The run is centred on `kept`, a child that is laid out already, or else starts at the first
+        branch. A two-way split always shows both of its branches.
         """
         branches = _branch_count(spot)
         middle = kept.item.path[-1] if kept else 0
@@ -293,14 +294,14 @@ class Arranger:
             width, _ = _size(spot)
             return width <= self.room.width
 
-        longest = self.room.cards // 2
-        if branches <= max(longest, 2):
+        most_branches = self.room.cards // 2  # the other half is left for the other levels
+        if branches <= max(most_branches, 2):
             open_run(branches)
             if branches <= 2 or is_narrow_enough():
                 return
         # Bisect between a length that is always drawn and one that is too long.
         fitting = 1
-        too_long = min(branches, longest + 1)
+        too_long = min(branches, most_branches + 1)
         while too_long - fitting > 1:
             length = (fitting + too_long) // 2
             open_run(length)

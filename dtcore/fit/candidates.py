@@ -537,7 +537,7 @@ def _other_groupings(batch: NodeBatch, histogram: Histogram, best: Candidate) ->
         threshold=np.full(count, np.inf),
         sizes=np.full(count, bins),
         values=np.tile(histogram.values[:bins], count),
-        right=goes_right[allowed].ravel(),
+        bin_is_right=goes_right[allowed].ravel(),
     )
     scored = _as_candidates(constraints, list(splits.present()), stats[allowed], best.charge)
     others = [other for other in scored if not is_same_split(other.split, best.split)]

@@ -1,11 +1,11 @@
 """CHAID's splitter, which merges a column's categories into groups that differ.
 
-Numbers are first put in ten bins, which then count as categories in order. For one column at one
+Numbers are first cut into deciles, which then count as categories in order. For one column at one
 node, the rules are these:
 
 1. While more than two groups are left, the two that are most alike merge, if their test's p is
    above the level for merging. In a column that has an order, only neighbours may merge.
-2. While a group is too small, the smallest joins the one most like it.
+2. While a group is too small and more than two are left, the smallest joins the one most like it.
 3. The missing rows of an ordered column *float*: they take no part in rules 1 and 2. They then join
    the group most like them if that gives the split a smaller p, or if they are too few.
 4. The split's p is multiplied by the number of ways to make that many groups (Bonferroni).
@@ -13,11 +13,20 @@ node, the rules are these:
 Merging then goes on down to two groups. CHAID does not make those merges, but a user may.
 
 Every test costs a few dozen calls into numpy, however small it is. A plain loop over the columns
-and nodes therefore takes up to six times as long to grow a tree, so here they all merge at once.
+and nodes therefore takes up to six times as long to grow a tree. So each step here makes one merge
+in every column at every node.
 
-A *node column* is one column at one node, and has a *bin* for each category there. Its groups stand
-in *slots*, one for each bin at first, with the missing rows last. A merge empties the later of two
-slots into the earlier.
+A *node column* is one column at one node. It has a *bin* for each category or decile there, and a
+last one for any missing rows. Its groups stand in *slots*, one for each bin at first. A merge
+empties the later of two slots into the earlier, so it is recorded as a pair of slots:
+
+    slots      0       1    2    3
+    at first   a       b    c    d
+    (1, 3)     a       b d  c
+    (0, 2)     a c     b d            The slots that are left become branches 0 and 1.
+
+`_Slots` lays out the bins of all node columns, one node column after another. `_Merger` follows the
+rules in many of them at once. `MergedSplits` keeps the pairs, and makes splits of them on request.
 """
 
 from collections.abc import Iterator, Sequence
@@ -37,7 +46,7 @@ from dtcore.arrays import (
     starts_of,
 )
 from dtcore.fit.constraints import Constraints
-from dtcore.fit.cuts import LOWEST_THRESHOLD, groups_by_branch, is_same_split, with_levels_named
+from dtcore.fit.cuts import LOWEST_THRESHOLD, groups_by_branch, is_same_split, with_levels_grouped
 from dtcore.fit.grouping import principal_component
 from dtcore.fit.histogram import Histogram
 from dtcore.fit.splitter import BARRED, ColumnSplits
@@ -72,9 +81,9 @@ _ELEMENTS_AT_ONCE = 1 << 20
 
 
 def bin_tops(values: Array, rows: Array) -> Array:
-    """The largest value of each bin, given a column's different values in order and their rows.
+    """The largest value of each decile, given a column's different values in order and their rows.
 
-    A value's bin is ⌊average rank · 10 / (N + 1)⌋, so equal values stay together.
+    A value's decile is ⌊average rank · 10 / (N + 1)⌋, so equal values stay together.
     """
     if not len(values):
         return values
@@ -91,7 +100,7 @@ class Merging:
     column: int
     order: MergeOrder
     values: Array
-    """Each category's code, or each bin's largest value. The missing rows are NaN, and last."""
+    """Each category's code, or each decile's largest value. The missing rows are NaN, and last."""
     stats: Array
     """The statistics of each of the `values`."""
     slot: Array
@@ -101,9 +110,9 @@ class Merging:
     pairs: Array
     """(merges, 2): the slots of each merge, down to two groups."""
     merges_while_alike: int
-    """The number of merges after rule 1, which merges pairs that do not differ."""
+    """The number of merges that rule 1 makes, of pairs that do not differ."""
     merges_until_large_enough: int
-    """The number of merges after rules 1 and 2, when no group is too small."""
+    """The number of merges that rules 1 and 2 make together."""
     merges_in_all: int
     """The number of merges that CHAID makes. Rule 3 adds one if floating rows join a group."""
 
@@ -189,8 +198,10 @@ class MergedSplits(ColumnSplits):
         is_fine = constraints.large_enough(rows, target.weight(groups)) | (rows == 0)
         stats = np.concatenate((groups, self._slots.shared_out[node_columns, None]), axis=1)
         _, drop, known_unit = impurity_drop(target, constraints.algorithm.criterion, stats)
+        # A regression's drop comes in the known rows' unit, and is wanted in the whole node's.
         node_unit = target.unit(target.merge(stats))
-        return np.where(is_fine.all(axis=1), drop * (known_unit / node_unit) ** 2, BARRED)
+        drop = drop * (known_unit / node_unit) ** 2
+        return np.where(is_fine.all(axis=1), drop, BARRED)
 
     def _adjusted_log_p(self, node_columns: Array, groups: Array) -> Array:
         orders = self._slots.order[node_columns].tolist()
@@ -200,12 +211,14 @@ class MergedSplits(ColumnSplits):
         return np.asarray(compare_groups(self._target, groups).log_p + log_multipliers)
 
     def splits(self, column: Array, node: Array) -> Splits:
+        """The splits of some node columns. Each `column` is a position in `self.columns`."""
         slots = self._slots
         node_column = column * self._nodes + node
         sizes = slots.sizes[node_column]
         bins = ranges(slots.starts[node_column], sizes)
         slot = slots.slot[bins]
-        branch = self._branch[self._first_slot[node_column].repeat(sizes) + slot]
+        first_slot = self._first_slot[node_column].repeat(sizes)  # for each bin
+        branch = self._branch[first_slot + slot]
         return _splits(
             self._constraints,
             column=self.columns[column],
@@ -508,7 +521,10 @@ def _splits(
     weight: Array,
     branch: Array,
 ) -> Splits:
-    """Make splits from their bins' values, weights and branches. `sizes` counts each one's bins."""
+    """Make splits from their bins' values, weights and branches. `sizes` counts each one's bins.
+
+    The docstring of cuts.py explains the arrays of `Splits`.
+    """
     starts = starts_of(sizes)
     split = owners(sizes)
     is_known = ~np.isnan(values)
@@ -518,6 +534,7 @@ def _splits(
     count = int(branches.sum())
     branch = branch + starts_of(branches)[split]
 
+    # Unless missing rows are shared out or filled, they keep the branch that merging gave them.
     placed = np.zeros(len(sizes), bool)
     missing = np.zeros(count)
     if constraints.places_missing:
@@ -533,7 +550,7 @@ def _splits(
     cut = np.full(count, np.inf)
     cut[branch[tops]] = np.maximum(values[tops], LOWEST_THRESHOLD)
 
-    named, codes = groups_by_branch(values[is_unordered], branch[is_unordered], count)
+    group_sizes, codes = groups_by_branch(values[is_unordered], branch[is_unordered], count)
     splits = Splits(
         column=column,
         branches=branches,
@@ -541,8 +558,8 @@ def _splits(
         placed=placed,
         cut=cut,
         missing=missing,
-        named=named,
+        group_sizes=group_sizes,
         codes=codes,
     )
-    splits = with_levels_named(constraints, splits)
+    splits = with_levels_grouped(constraints, splits)
     return constraints.with_missing_routed(splits, np.bincount(branch, weight, count))

@@ -62,7 +62,8 @@ class Excluded(IntEnum):
     LOW_GAIN = 2
     """The split gains less than `--min-gain`."""
     NO_GAIN = 3
-    """The split gains nothing. J48 excludes all such splits, and others only the `_is_futile`."""
+    """The split gains nothing. J48 excludes all such splits. Other algorithms exclude one only if
+    it would share out missing rows, and all the rows that have a value agree on the target."""
     BELOW_AVERAGE = 4
     """The split gains less than the features do on average, which the gain ratio forbids."""
     MANY_CATEGORIES = 5
@@ -188,7 +189,7 @@ class BestSplits:
             return np.asarray(np.arcsinh(-np.maximum(self._log_p, LEAST_LOG_P)))
         criterion = self._algorithm.criterion
         drop = np.where(self._has_gain, self.drop, 0)
-        if criterion.ranked_by == criterion.drop:
+        if criterion.ranked_by == criterion.drop:  # true of every criterion but the gain ratio
             return drop
         return criterion.score(drop, self.offers.gathered(lambda part: part.split_info()))
 

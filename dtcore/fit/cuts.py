@@ -3,6 +3,12 @@
 A *cut* is a place in a line of values that has some of a node's rows on its left and the others
 on its right. To become a split it needs a threshold, or two groups of categories, and a rule for
 the missing rows. That work is done only for the cuts that are asked for: in growing, the winners.
+
+`Splits`, in tree/split.py, holds many splits as arrays. Here each split has two branches, so an
+array for branches alternates between left and right. For each branch, `cut` is the largest number
+that it takes, `missing` is its share of a missing row, and `group_sizes` is its number of
+categories. `codes` lists those categories, branch after branch. A split is `placed` if the search
+chose the branch of its missing rows, and its `known_branches` are those that take any other rows.
 """
 
 import math
@@ -31,7 +37,7 @@ _TIME_UNITS = 86_400_000_000, 1_000_000, 1000, 1
 class Cuts(NamedTuple):
     """Some cuts: where the missing rows go, and each side's share of the node's weight."""
 
-    side: Array
+    missing_side: Array
     left: Array
     right: Array
 
@@ -62,13 +68,13 @@ def two_way_splits(
     count = len(column)
     if groups is None:
         groups = np.zeros(2 * count, np.intp), np.zeros(0, np.intp)
-    named, codes = groups
-    right_has_values = (threshold < np.inf) | (named[1::2] > 0)
+    group_sizes, codes = groups
+    right_has_values = (threshold < np.inf) | (group_sizes[1::2] > 0)
 
     # Unplaced missing rows take the heavier side. Sharing out or filling overrules that below.
-    placed = cuts.side != UNPLACED
+    placed = cuts.missing_side != UNPLACED
     right_is_heavier = cuts.right * (1 - TOLERANCE) > cuts.left
-    missing_right = np.where(placed, cuts.side == RIGHT, right_is_heavier)
+    missing_right = np.where(placed, cuts.missing_side == RIGHT, right_is_heavier)
 
     splits = Splits(
         column=column,
@@ -77,10 +83,10 @@ def two_way_splits(
         placed=placed,
         cut=_interleaved(threshold, np.inf),
         missing=_interleaved(~missing_right, missing_right),
-        named=named,
+        group_sizes=group_sizes,
         codes=codes,
     )
-    splits = with_levels_named(constraints, splits)
+    splits = with_levels_grouped(constraints, splits)
     if constraints.places_missing:
         return splits
     return constraints.with_missing_routed(splits, _interleaved(cuts.left, cuts.right))
@@ -101,25 +107,27 @@ def grouping_splits(
     threshold: Array,
     sizes: Array,
     values: Array,
-    right: Array,
+    bin_is_right: Array,
 ) -> Splits:
     """As `two_way_splits`, where some or all of the cuts are groupings of categories.
 
-    `sizes` is the number of bins in each grouping, or 0 for a cut of numbers. For each of those
-    bins, `values` has its category's code or NaN, and `right` whether it lies right of the cut.
+    A grouping has a *bin* for each category at its node, and one for any missing rows. `sizes` is
+    the number of bins in each grouping, or 0 for a cut of numbers. `values` has each bin's
+    category, or NaN for the missing rows.
     """
     split = owners(sizes)
     is_grouping = sizes > 0
-    # A grouping is turned round if need be, so that its earliest category goes left.
-    turned = is_grouping & right.take(starts_of(sizes), mode="clip")
-    side_of_bin = right ^ turned[split]
+    # A grouping is turned round if need be, so that its earliest category goes left. A cut of
+    # numbers has no bins, so whatever is read for it is masked out.
+    turned = is_grouping & bin_is_right.take(starts_of(sizes), mode="clip")
+    side_of_bin = bin_is_right ^ turned[split]
 
     is_missing = np.isnan(values)
-    missing_side = np.where(is_grouping, UNPLACED, cuts.side)
+    missing_side = np.where(is_grouping, UNPLACED, cuts.missing_side)
     if constraints.places_missing:
         missing_side[split[is_missing]] = side_of_bin[is_missing]
     cuts = Cuts(
-        side=missing_side,
+        missing_side=missing_side,
         left=np.where(turned, cuts.right, cuts.left),
         right=np.where(turned, cuts.left, cuts.right),
     )
@@ -135,11 +143,11 @@ def groups_by_branch(codes: Array, branch: Array, branches: int) -> tuple[Array,
     return np.bincount(branch, minlength=branches), codes[by_branch].astype(np.intp)
 
 
-def with_levels_named(constraints: Constraints, splits: Splits) -> Splits:
+def with_levels_grouped(constraints: Constraints, splits: Splits) -> Splits:
     """The splits, with the thresholds between ordered categories' codes turned into groups.
 
     With the levels low, mid and high, a threshold of 0.5 becomes {low} and {mid, high}. Every level
-    is named, so a level that a node's rows lack still goes to the side that its order gives.
+    is in a group, so a level that a node's rows lack still goes to the side that its order gives.
     """
     levels = constraints.levels[splits.column]
     if not levels.any():
@@ -150,10 +158,13 @@ def with_levels_named(constraints: Constraints, splits: Splits) -> Splits:
     stop = np.clip(np.floor(splits.cut) + 1, 0, levels).astype(np.intp)
     start = np.roll(stop, 1)
     start[splits.start] = 0
-    named = np.where(is_ordered, stop - start, splits.named)
-    codes = ranges(start, named)
-    codes[~is_ordered.repeat(named)] = splits.codes
-    return replace(splits, cut=np.where(is_ordered, np.inf, splits.cut), named=named, codes=codes)
+    group_sizes = np.where(is_ordered, stop - start, splits.group_sizes)
+    # An ordered column's codes are a range. Any other split keeps the codes that it had.
+    codes = ranges(start, group_sizes)
+    codes[~is_ordered.repeat(group_sizes)] = splits.codes
+    return replace(
+        splits, cut=np.where(is_ordered, np.inf, splits.cut), group_sizes=group_sizes, codes=codes
+    )
 
 
 def thresholds_between(
@@ -165,12 +176,13 @@ def thresholds_between(
 ) -> Array:
     """The threshold between each pair of neighbouring values, or infinity where `above` is NaN.
 
-    Where values are `on_grid`, `below` is the top of a range, and so is itself the threshold.
+    `on_grid` marks values that a database has rounded up to a grid. Then `below` is the top of a
+    range, and so is itself the threshold.
     """
     middle = midpoints(below, above, constraints.is_date[column])
     if on_grid is not None:
         middle = np.where(on_grid & ~np.isnan(above), np.fmax(below, LOWEST_THRESHOLD), middle)
-    threshold = constraints.thresholds_for(column, middle)
+    threshold = constraints.thresholds_for(column, middle)  # J48 moves it down to a row's value
     return np.where(np.isnan(threshold), np.inf, threshold)
 
 
@@ -188,10 +200,10 @@ def midpoints(below: Array, above: Array, is_date: Array | bool = False) -> Arra
         scale = _EXACT_POWERS_OF_TEN.take(places.astype(int), mode="clip")
         rounded = np.rint(middle * scale) / scale + 0.0  # adding 0 turns −0 into 0
         middle = np.where(np.abs(rounded - middle) <= np.spacing(larger), rounded, middle)
-    is_exact = (places >= 0) & (places < len(_EXACT_POWERS_OF_TEN))
+    has_exact_scale = (places >= 0) & (places < len(_EXACT_POWERS_OF_TEN))
     is_between = (below <= middle) & (middle < above)
     dates = np.full(len(middle), is_date)
-    is_done = (is_exact & is_between & ~dates) | np.isnan(above)
+    is_done = (has_exact_scale & is_between & ~dates) | np.isnan(above)
     for index in np.flatnonzero(~is_done).tolist():
         middle[index] = _midpoint(below.item(index), above.item(index), dates.item(index))
     return middle

@@ -285,7 +285,7 @@ class _SortedSplits(ColumnSplits):
         below = self.rows.filled_cells(table_column, self.row_below[place])
         above = self.rows.filled_cells(table_column, self.row_above[place])
         threshold = thresholds_between(self.constraints, table_column, below, above)
-        cuts = Cuts(self.cuts.side[place], self.cuts.left[place], self.cuts.right[place])
+        cuts = Cuts(self.cuts.missing_side[place], self.cuts.left[place], self.cuts.right[place])
         return two_way_splits(self.constraints, table_column, cuts, threshold)
 
 

@@ -230,7 +230,7 @@ class TwoWaySplits(ColumnSplits):
             threshold=threshold,
             sizes=sizes,
             values=self._values[bins],
-            right=self._places_in_line(bins) > cut.repeat(sizes),
+            bin_is_right=self._places_in_line(bins) > cut.repeat(sizes),
         )
 
     def every_threshold(self) -> ThresholdScores:
@@ -462,23 +462,23 @@ class _MultiwaySplits(ColumnSplits):
         placed = self._has_missing[node_column] & self._constraints.places_missing
         branches = known_branches + placed
         branch_of_code = ranges(starts_of(branches), known_branches)
-        named = np.zeros(branches.sum(), np.intp)
-        named[branch_of_code] = 1
+        group_sizes = np.zeros(branches.sum(), np.intp)
+        group_sizes[branch_of_code] = 1
         splits = Splits(
             column=self.columns[column],
             branches=branches,
             known_branches=known_branches,
             placed=placed,
-            cut=np.full(len(named), np.inf),
-            missing=1.0 - named,
-            named=named,
+            cut=np.full(len(group_sizes), np.inf),
+            missing=1.0 - group_sizes,
+            group_sizes=group_sizes,
             codes=codes,
         )
 
         # With its split in the high bits of each code, one search finds every bin's branch.
         branch_keys = (owners(known_branches) << 32) + codes
         bin_keys = (owners(sizes) << 32) + present
-        weights = np.zeros(len(named))
+        weights = np.zeros(len(group_sizes))
         weights[branch_of_code[branch_keys.searchsorted(bin_keys)]] = self._weight_share[bins]
         return self._constraints.with_missing_routed(splits, weights)
 

@@ -11,7 +11,8 @@ Suppose that a scaler turns `age` into (age - 30) / 10, and a node asks if that 
     side          left   right  right  left   right  left   …
 
 The youngest and the oldest row go different ways, so the threshold lies between them. The gap is
-narrowed until its ends are neighbouring floats, and the lower one is the threshold: `age ≤ 43.5`.
+narrowed until its ends are neighbouring floats, and the lower one is the threshold. It is shown as
+`age ≤ 43.5`. The search needs steps that keep the order of the values, or reverse it.
 
 Categories need no search, since each can be tried. If a node asks about a one-hot feature, and
 `red` goes right while `green` and `blue` go left, then its split is `colour = red`. A missing
@@ -49,7 +50,10 @@ _ROUNDING_NOISE = 4e-7
 
 
 def probe(preprocessing: Preprocessing, table: pd.DataFrame) -> dict[int, "ProbedColumn"]:
-    """Find what the fitted tree does with each of the table's columns that reach it."""
+    """Find what the fitted tree does with each of the table's columns that reach it.
+
+    A column has a `Lineage` for each feature that is made from it, which says how that was done.
+    """
     categories: dict[int, list[Any]] = {}
     number_columns: list[int] = []
     for column, lineages in sorted(preprocessing.lineages_by_column.items()):
@@ -246,12 +250,12 @@ def _bracket_thresholds(prober: _Prober, numbers: Mapping[int, Cells]) -> tuple[
         }
         for column, goes_left in prober.try_values(tried).items():
             nodes = prober.nodes_of(column)
-            is_taken = lacks_bracket[nodes]
-            # The first range is always taken: if none does better, it tells where all numbers go.
+            adopts_range = lacks_bracket[nodes]
+            # The first range is always adopted: if none does better, it tells where all numbers go.
             if attempt > 0:
-                is_taken &= goes_left[:, 0] != goes_left[:, 1]
-            ends[nodes[is_taken]] = tried[column]
-            ends_go_left[nodes[is_taken]] = goes_left[is_taken]
+                adopts_range &= goes_left[:, 0] != goes_left[:, 1]
+            ends[nodes[adopts_range]] = tried[column]
+            ends_go_left[nodes[adopts_range]] = goes_left[adopts_range]
     return ends, ends_go_left
 
 
@@ -329,6 +333,7 @@ def _shown_thresholds(cuts: Array, values: Array) -> dict[float, float]:
         exact = cuts[waiting]
         rounded = np.round(exact, decimals) + 0.0  # which turns -0.0 into 0.0
         is_near = np.abs(rounded - exact) <= noise[waiting]
+        # If rounding up would pass a row's value, stay just below that value.
         more_decimals = max(decimals, 0) + 3
         just_below = np.round(rounded - 10.0**-more_decimals, more_decimals)
         crosses_a_value = values_up_to(rounded) > values_up_to(exact)
@@ -474,14 +479,16 @@ def _categories_of(cells: Cells, lineages: list[Lineage]) -> list[Any]:
     """A column's categories: the encoders', then any others in its cells. Numbers have none."""
     if cells.dtype.kind == "b":
         return [False, True]
-    encoded = [lineage.categories for lineage in lineages if lineage.categories is not None]
+    encoder_categories = [
+        lineage.categories for lineage in lineages if lineage.categories is not None
+    ]
     # Text needs no encoder if the tree is only told whether it is missing.
     is_text = cells.dtype.kind not in "iuf"
     is_only_indicated = bool(lineages) and all(lineage.is_indicator for lineage in lineages)
-    if not encoded and not (is_text and is_only_indicated):
+    if not encoder_categories and not (is_text and is_only_indicated):
         return []
     categories: list[Any] = []
-    for known in dict.fromkeys(encoded):  # a one-hot encoder's outputs repeat one list
+    for known in dict.fromkeys(encoder_categories):  # a one-hot encoder's outputs repeat one list
         categories += known
     categories += cells.dropna().unique().tolist()
     return list(dict.fromkeys(categories))

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dtcore.api import prepared
+from dtcore.api import prepare_and_warn
 from dtcore.arrays import Array, shares
 from dtcore.errors import DtreeError
 from dtcore.fit import MemoryDataset, refit_all
@@ -170,7 +170,7 @@ def _make_dataset(
     if "holdout_where" in options:
         options["holdout_where"] += " = 1"
 
-    dataset = prepared(table, Options().changed(options)).local_rows
+    dataset = prepare_and_warn(table, Options().changed(options)).local_rows
     dataset = replace(dataset, table=replace(dataset.table, index=rows.index))
     return _with_class_weights(dataset, fitted, rows.target.to_numpy()[is_training])
 

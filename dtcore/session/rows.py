@@ -161,7 +161,7 @@ def _branches_naming(model: ModelState, wanted: str) -> Array:
     """For each of the tree's branches, whether its column or one of its categories is wanted."""
     fields, splits = model.schema.fields, model.root.tree.splits
     column_of_branch = splits.column[splits.node]
-    branch_of_code = owners(splits.named)
+    branch_of_code = owners(splits.group_sizes)
     columns = [column for column in model.columns_used if wanted in fields[column].name.casefold()]
     matches = np.isin(column_of_branch, columns)
     for column, codes in _categories_like(model, wanted).items():

@@ -6,8 +6,11 @@ cells, so `[:-1]` leaves those out.
 
 - A *stray* is a word that is neither a value nor missing, such as `unknown` among numbers.
 - *Levels* are a few categories that look like values, such as 1, 2 and 3+.
-- A word's *shape* has 1 for each digit, except a 0 that starts a run: 45007 has the shape 11111.
-  Patterns are matched against the few shapes, and not against every word.
+- A word's *shape* has 1 for each digit, except a 0 that starts a run: 45007 has the shape 11111,
+  and 0429 has 0111. Patterns are matched against the few shapes, and not against every word.
+- *Shorthand* is a number with a scale or a bound, such as 125K or <5.
+- `Readings` are the values that the words have in each way of reading them, such as with a decimal
+  point and with a decimal comma.
 """
 
 import re

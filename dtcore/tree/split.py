@@ -222,7 +222,7 @@ class Splits:
     """The largest number that it takes. It is infinite for the last, and for categories."""
     missing: Array
     """Its share of a missing row."""
-    named: Array
+    group_sizes: Array
     """How many categories it takes."""
     # For each of those categories:
     codes: Array
@@ -233,14 +233,14 @@ class Splits:
     def of(cls, splits: Sequence[Split | None]) -> "Splits":
         cut: list[float] = []
         missing: list[float] = []
-        named: list[int] = []
+        group_sizes: list[int] = []
         codes: list[int] = []
         for split in filter(None, splits):
             cut += split.cuts
             cut += [np.inf] * (split.branches - len(split.cuts))
             missing += split.missing
-            named += [len(group) for group in split.groups]
-            named += [0] * (split.branches - len(split.groups))
+            group_sizes += [len(group) for group in split.groups]
+            group_sizes += [0] * (split.branches - len(split.groups))
             codes += chain.from_iterable(split.groups)
         return cls(
             column=np.array([split.column if split else NONE for split in splits], np.intp),
@@ -251,7 +251,7 @@ class Splits:
             placed=np.array([split.placed if split else False for split in splits], bool),
             cut=np.array(cut, float),
             missing=np.array(missing, float),
-            named=np.array(named, np.intp),
+            group_sizes=np.array(group_sizes, np.intp),
             codes=np.array(codes, np.intp),
         )
 
@@ -290,10 +290,10 @@ class Splits:
         is_node = nodes != NONE
         branch_counts = self.branches.take(nodes) * is_node
         branches = ranges(self.start.take(nodes), branch_counts)
-        named = self.named.take(branches)
+        group_sizes = self.group_sizes.take(branches)
         codes = self.codes
         if len(codes):
-            codes = codes.take(ranges(self._code_edges.take(branches), named))
+            codes = codes.take(ranges(self._code_edges.take(branches), group_sizes))
         return Splits(
             column=np.where(is_node, self.column.take(nodes), NONE),
             branches=branch_counts,
@@ -301,7 +301,7 @@ class Splits:
             placed=self.placed.take(nodes) & is_node,
             cut=self.cut.take(branches),
             missing=self.missing.take(branches),
-            named=named,
+            group_sizes=group_sizes,
             codes=codes,
         )
 
@@ -346,13 +346,13 @@ class Splits:
     @lazy
     def _code_edges(self) -> Array:
         """Where each branch's categories begin, and where the last ones end."""
-        return np.concatenate(([0], self.named.cumsum()))
+        return np.concatenate(([0], self.group_sizes.cumsum()))
 
     @lazy
     def is_grouping(self) -> Array:
         """Whether each node's split is of categories."""
         is_grouping = np.zeros(len(self), bool)
-        is_grouping[self.node.take(np.flatnonzero(self.named))] = True
+        is_grouping[self.node.take(np.flatnonzero(self.group_sizes))] = True
         return is_grouping
 
     # Where known values go
@@ -448,7 +448,7 @@ class _CategoryLookup:
         self._beyond_codes = int(splits.codes.max()) + 1
         keys_per_node = self._beyond_codes + 2
         self._key_of_code_0 = (splits.is_grouping.cumsum() - 1) * keys_per_node + 1
-        among_all_branches = owners(splits.named)
+        among_all_branches = owners(splits.group_sizes)
         node = splits.node.take(among_all_branches)
         branches = among_all_branches - splits.start.take(node)
         keys = self._key_of_code_0.take(node) + splits.codes

@@ -175,15 +175,15 @@ class TreeSql(ABC):
 
     # A row that is shared out
 
-    def averages(self, root: Node, figures: Figures) -> list[str]:
+    def averages(self, root: Node, figures_of: Figures) -> list[str]:
         """The SQL for each figure's average over the leaves, weighted by the row's shares."""
-        at_root = figures(root.basis)
+        at_root = figures_of(root.basis)
         if root.split is None:
             return [float_literal(figure) for figure in at_root]
-        averages = self._averages_below(root, figures, depth=0)
+        averages = self._averages_below(root, figures_of, depth=0)
         return [averages.get(figure, "0e0") for figure in range(len(at_root))]
 
-    def _averages_below(self, top: Node, figures: Figures, depth: int) -> dict[int, str]:
+    def _averages_below(self, top: Node, figures_of: Figures, depth: int) -> dict[int, str]:
         """The averages of the subtree at `top`, by figure. A figure that is always 0 is left out.
 
         Usually the loop runs once, for `top`, and each branch's average is nested inside its term,
@@ -200,7 +200,9 @@ class TreeSql(ABC):
 
             # This is (figures, branches), with 0 for a branch that is split further.
             is_leaf = np.array([child.split is None for child in node.children])
-            leaf_figures = np.array([figures(child.basis) for child in node.children]).T * is_leaf
+            leaf_figures = (
+                np.array([figures_of(child.basis) for child in node.children]).T * is_leaf
+            )
             factors = self.share_factors(rule)  # there are none at `top`
             for figure, by_branch in enumerate(leaf_figures):
                 if by_branch.any():
@@ -214,7 +216,7 @@ class TreeSql(ABC):
                 if depth == AVERAGED_DEPTH:
                     waiting.append((child, rule | {split.column: region}))
                     continue
-                for figure, average in self._averages_below(child, figures, depth + 1).items():
+                for figure, average in self._averages_below(child, figures_of, depth + 1).items():
                     terms[figure].append(self._term_for_branch(split, region, average, depth))
         plus = f"{_new_line(depth + 2)}+ "
         return {figure: chained(plus, summands) for figure, summands in terms.items()}

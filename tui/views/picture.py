@@ -74,7 +74,7 @@ class Subject:
         layout = fit.layout
         has_room = layout.height + layout.levels + kept <= self.height
         is_loose = has_room and not (self.trial or fit.faces.detail.is_boxed)
-        return fit._replace(layout=layout.with_longer_edges()) if is_loose else fit
+        return fit._replace(layout=layout.lengthen_edges()) if is_loose else fit
 
     def whole_height(self) -> int | None:
         """Of the tree with all its figures and a preview under any open leaf, if that fits."""

@@ -97,7 +97,7 @@ def lit_diagram(why: Why, cards: Cards, size: Size, theme: Theme) -> list[Text]:
     """The tree, folded around the row's path, which has heavy lines."""
     layout, faces = DiagramFitter(cards, Room(MOST_CARDS, *size)).whole_or_part(why.path)
     if not faces.detail.is_boxed and layout.height + layout.levels <= size.height:
-        layout = layout.with_longer_edges()
+        layout = layout.lengthen_edges()
     viewport, spot = Viewport(), layout.spot(why.path) or layout.spots[0]
     leaf = Region(spot.x, spot.y, spot.box.width, spot.box.height)
     viewport.follow(Size(layout.width, layout.height), size, leaf, False)
