@@ -60,6 +60,8 @@ class Row:
     line: int
     cells: list[str]
     """The cells without surrounding spaces."""
+    line_count: int = 1
+    """How many lines it takes. A quoted cell may hold line breaks."""
 
     @lazy
     def filled_cells(self) -> int:
@@ -334,7 +336,8 @@ def _are_set_apart(above: Sequence[Row], header: _PossibleHeader) -> bool:
 
 
 def _have_empty_line_between(upper: Row, lower: Row) -> bool:
-    return lower.line > upper.line + 1
+    """Whether any line lies between two rows. A rule of dashes counts as an empty line."""
+    return lower.line > upper.line + upper.line_count
 
 
 def _count_titles(rows: Sequence[Row]) -> int:
@@ -423,8 +426,8 @@ def _is_header(first: _PossibleHeader, target: str | None) -> bool:
 def _judge_by_vote(first: _PossibleHeader, given_names: Sequence[str]) -> _HeaderVerdict:
     """Judge the first row when `--names` is given, and so will replace it if it is a header.
 
-    A wrong guess could not be seen under the given names. So each column votes for header or data,
-    and a close result is refused.
+    A wrong guess could not be seen under the given names. So each column votes for header or data.
+    Data wins by a simple majority, and a header by more than two to one. The rest is refused.
     """
     cells = [cell for cell in first.cells if cell]
     names = {loose_name(name) for name in given_names}
@@ -477,4 +480,4 @@ def _count_subheaders(body: Sequence[Row]) -> int:
 
     # A row of units has nothing but words over values.
     units = sum(map(is_word, subheader.cells_over_values))
-    return 1 if units == first.filled_cells and len(first.cells) > 1 else 0
+    return 1 if units == len(subheader.columns) and len(first.cells) > 1 else 0

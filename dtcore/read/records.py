@@ -68,8 +68,9 @@ class Records:
         reader = self.reader()
         line = 1
         for cells in reader:
-            yield Row(line, [cell.strip() for cell in cells])
-            line = reader.line_num + 1
+            next_line = reader.line_num + 1
+            yield Row(line, [cell.strip() for cell in cells], line_count=next_line - line)
+            line = next_line
 
     def cells_with_padding(self, row: Row) -> dict[str, str]:
         """A map from each of a row's trimmed cells to its first spelling with its spaces."""

@@ -208,6 +208,17 @@ def test_rows_of_types_and_units(columns, more):
     assert "types or units" in result.err
 
 
+def test_a_name_on_two_lines_does_not_set_the_header_apart_from_its_units(columns):
+    result = columns('"Height\n(standing)",Weight\ncm,kg\n170,60\n180,80\n175,70\n165,55\n')
+    assert (result.json["rows"], result.json["columns"][1]["name"]) == (4, "Weight")
+
+
+def test_a_row_of_units_in_a_wide_table(columns):
+    names = ",".join(f"c{n}" for n in range(250))
+    rows = [",".join([cell] * 250) for cell in ("kg", "1", "2", "1", "2")]
+    assert columns("\n".join([names, *rows])).json["rows"] == 4
+
+
 @pytest.mark.parametrize("first", ["Al,absent,absent", "Al,<5,<10", ",1.2M,300K"])
 def test_a_first_row_with_words_among_numbers_is_data(columns, first):
     rows = "".join(f"n{n},{n % 2}.5,{n}\n" for n in range(12))
