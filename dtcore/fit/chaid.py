@@ -1,13 +1,14 @@
 """CHAID's splitter, which merges a column's categories into groups that differ.
 
-Numbers are first cut into deciles, which then count as categories in order. For one column at one
-node, the rules are these:
+Numbers are cut into deciles once, on all training rows, and those count as categories in order. For
+one column at one node, the rules are these:
 
 1. While more than two groups are left, the two that are most alike merge, if their test's p is
    above the level for merging. In a column that has an order, only neighbours may merge.
 2. While a group is too small and more than two are left, the smallest joins the one most like it.
-3. The missing rows of an ordered column *float*: they take no part in rules 1 and 2. They then join
-   the group most like them if that gives the split a smaller p, or if they are too few.
+3. The missing rows of an ordered column *float*: they merge with nothing in rules 1 and 2. If two
+   other groups are then left, they join the one most like them if that gives the split a smaller p,
+   or if they are too few.
 4. The split's p is multiplied by the number of ways to make that many groups (Bonferroni).
 
 Merging then goes on down to two groups. CHAID does not make those merges, but a user may.
@@ -427,6 +428,7 @@ class _Merger:
         while True:
             progress.checkpoint()
             is_small = self.in_play & ~self._is_large_enough(self.stats)
+            # Floating rows count as a group here, so the known rows may all end in one.
             groups = (self.in_play | self.floating).sum(axis=1)
             active = np.flatnonzero(is_small.any(axis=1) & (groups > 2))
             if not len(active):

@@ -35,7 +35,7 @@ _TIME_UNITS = 86_400_000_000, 1_000_000, 1000, 1
 
 
 class Cuts(NamedTuple):
-    """Some cuts: where the missing rows go, and each side's share of the node's weight."""
+    """Some cuts: where the missing rows go, and the weight on each side."""
 
     missing_side: Array
     left: Array
@@ -43,7 +43,10 @@ class Cuts(NamedTuple):
 
     @property
     def split_info(self) -> Array:
-        """The entropy of the sides' sizes. Rows that are shared out count as a third side."""
+        """The entropy of the sides' weights, which must be shares of the node's.
+
+        Rows that are shared out count as a third side.
+        """
         shared_out = 1 - self.left - self.right
         shared_out[shared_out <= 1e-9] = 0
         return ENTROPY.formula(np.array((self.left, self.right, shared_out)))
@@ -61,9 +64,10 @@ def two_way_splits(
     threshold: Array,
     groups: tuple[Array, Array] | None = None,
 ) -> Splits:
-    """A split for each cut. An infinite threshold sets the missing rows apart from all others.
+    """A split for each cut.
 
-    If some splits are of categories, `groups` is as `groups_by_branch` gives it.
+    For numbers, an infinite threshold sets the missing rows apart from all others. A split of
+    categories always has an infinite threshold, and `groups`, as from `groups_by_branch`.
     """
     count = len(column)
     if groups is None:
