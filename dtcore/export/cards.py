@@ -173,8 +173,7 @@ class Cards:
 
     def _leaf(self, path: Path) -> Leaf | None:
         """The leaf at a path. It is None for a split, and for a branch of a previewed split."""
-        is_in_tree = self.root.nearest(path) == path
-        if not is_in_tree or self.root.at(path).size > 1:
+        if not self.root.has_path(path) or self.root.at(path).size > 1:
             return None
         return Leaf(leaf_number(self.root, path), self.schema.segment_names.get(path, ""))
 

@@ -166,6 +166,10 @@ class RawColumn:
     def cells(self) -> Cells:
         return self.raw.columns[self.index]
 
+    @property
+    def is_from_database(self) -> bool:
+        return bool(self.raw.stored)
+
     @lazy
     def kind(self) -> Kind:
         return _kind_by_rules(self)

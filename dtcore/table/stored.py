@@ -38,8 +38,7 @@ _INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 def declared_storage(column: RawColumn) -> Stored:
     """How a column is held, by its type in its database or, for any other source, in pandas."""
-    is_from_database = bool(column.raw.stored)
-    if is_from_database:
+    if column.is_from_database:
         return column.raw.stored[column.index]
     stored_type = _type_in_pandas(column.cells)
     is_padded = column.raw.is_padded and stored_type == "text"
@@ -54,8 +53,7 @@ def parsed_storage(column: RawColumn, field: Field, values: Array) -> Stored:
     """
     cells = column.evidence.cells
     declared = declared_storage(column)
-    is_from_database = bool(column.raw.stored)
-    if not is_from_database:
+    if not column.is_from_database:
         has_zone = field.kind == "date" and cells.shapes.where(_ZONE.search).any()
         return Stored("zoned" if has_zone else declared.type)
     if not declared.is_text:  # such as the number 20240131 for a date

@@ -22,7 +22,7 @@ class Folding:
         if self._counted != (root, frozenset(self.folded)):
             self._hidden, outer, kept = {}, None, set()
             for fold in sorted(self.folded):
-                if root.nearest(fold) == fold and root.at(fold).children:
+                if root.has_path(fold) and root.at(fold).children:
                     kept.add(fold)
                     if outer is None or not _is_above(outer, fold):
                         outer, lineage = fold, root.lineage(fold)

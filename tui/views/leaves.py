@@ -96,7 +96,7 @@ class LeavesView(ListView):
     def _leaf_below(self, listing: Listing) -> Path:
         """Of the selected node's leaves, the one under the cursor or else the first in the list."""
         root, path, leaf = self.session.model.root, self.session.path, self._leaf
-        if leaf[: len(path)] == path and root.nearest(leaf) == leaf and not root.at(leaf).children:
+        if leaf[: len(path)] == path and root.has_path(leaf) and not root.at(leaf).children:
             return leaf
         order, first = listing.orders[self._order], listing.table.at(path)
         is_below = (order >= first) & (order < first + root.at(path).leaves)
