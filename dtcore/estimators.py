@@ -134,7 +134,7 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
         warn([*table.notes, *notes], stacklevel=3)
         features = tuple(name for name in self._names if name not in left_out)
         dataset = prepare_in_memory(table, replace(options, features=features))
-        grown: ModelState = fit(dataset)
+        grown = fit(dataset)
         # Like scikit-learn's own, a fitted estimator holds on to none of its training rows.
         self.model_ = Model(replace(grown, dataset=None, pruning=None))
         return self

@@ -300,7 +300,7 @@ def fit(dataset: TableDataset) -> ModelState:
     """Grow and prune as the data set's algorithm says."""
     check_pruning(dataset)
     for_one_tree = dataset
-    if isinstance(dataset, MemoryDataset):  # no node will be searched again, so keep no index
+    if isinstance(dataset, MemoryDataset):  # let growing free a large table's index
         for_one_tree = replace(dataset, keeps_index=False)
     root = grow_below(for_one_tree, plant(for_one_tree), ())
     model = ModelState(dataset.schema, root, dataset)

@@ -348,9 +348,8 @@ class DatabaseBatch(NodeBatch):
         edges = np.zeros(len(self._nodes))
         nodes = np.flatnonzero(is_allowed(scored.drop[0]))
         if len(nodes):
-            edges[nodes] = scored.splits(np.zeros_like(nodes), nodes).cut[
-                ::2
-            ]  # a cut for each branch
+            splits = scored.splits(np.zeros_like(nodes), nodes)
+            edges[nodes] = splits.cut[::2]  # each split's threshold is the cut of its first branch
         return edges
 
     def _windows(self, column: int, node: int, coarse: Counts, best_edge: float) -> list[Window]:

@@ -160,11 +160,9 @@ def measure(
         stats[branch] = schema.target.merge(stats[[branch, -1]])
         stats[-1] = 0
     (candidate,) = _as_candidates(constraints, [split], stats[None], charge)
-    return (
-        _with_significance(schema, candidate, merging)
-        if schema.algorithm.significance
-        else candidate
-    )
+    if schema.algorithm.significance:
+        return _with_significance(schema, candidate, merging)
+    return candidate
 
 
 def with_shared_out(target: Target, split: Split, branches: Array, missing: Array) -> Array:

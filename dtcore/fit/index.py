@@ -114,7 +114,7 @@ class Indexer:
     """Indexes the training rows once, when first needed, for all the nodes that are searched."""
 
     def __init__(self, rows: Rows, train: Array, keeps_root: bool) -> None:
-        """`keeps_root` keeps the root's index for later searches. Otherwise growing can free it."""
+        """`keeps_root` keeps the root's index for later searches even if the index is large."""
         schema = rows.schema
         self.rows = rows
         self.root: Index | None = None

@@ -193,7 +193,7 @@ class MemoryDataset(TableDataset):
     train: Array
     holdout: Array
     keeps_index: bool = True
-    """Whether to keep the root's `Index` for later searches, as the explorer needs."""
+    """Whether to keep even a large root's `Index` for later searches, as the explorer needs."""
 
     @property
     def has_holdout(self) -> bool:

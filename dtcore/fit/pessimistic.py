@@ -432,9 +432,8 @@ class _Pruner:
                     visits = visits.take(np.flatnonzero(~is_at_leaf))
                 branch = self._branches(visits.row, visits.node)
                 if branch.min(initial=0) == MISSING:
-                    yield from self._divide_with_missing(
-                        visits, branch
-                    )  # `depth_first` sends each part on
+                    # `depth_first` sends each part on.
+                    yield from self._divide_with_missing(visits, branch)
                     break
                 children = self._children(self.tree.splits.start.take(visits.node) + branch)
                 visits = Visits(visits.row, children, visits.share)

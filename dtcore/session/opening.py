@@ -66,9 +66,9 @@ def attach_data(
     old_path = path_of(schema.origin)
     if not is_given_by_user and old_path and not old_path.exists():
         return ResumedTree(model, _without_data(f"{old_path} is gone; --data names its new place."))
-    question = (
-        "" if is_agreed else _question_before_reading(schema.options, source, is_given_by_user)
-    )
+    question = ""
+    if not is_agreed:
+        question = _question_before_reading(schema.options, source, is_given_by_user)
     if question:
         why = "its query was not run." if schema.options.query else "its database was not opened."
         return ResumedTree(model, _without_data(why), question=question)

@@ -97,9 +97,9 @@ def identifier_column(dataset: MemoryDataset) -> int | None:
         values = table.columns[column].values[compared]
         if len(np.unique(values[~is_missing(values)])) < NEARLY_ALL * len(compared):
             return False
-        return reason == NUMBERS_THE_ROWS or bool(
-            why_identifier(table.columns[column], distinct_rows)
-        )
+        if reason == NUMBERS_THE_ROWS:
+            return True
+        return bool(why_identifier(table.columns[column], distinct_rows))
 
     def drawbacks(column: int) -> tuple[bool, bool]:
         has_spaces = any(" " in cell for cell in table.columns[column].samples())

@@ -52,20 +52,16 @@ class EvaluationBrowser(Browser):
         self.model, self.show_evaluation = model, show
         self.path.border_title = "Evaluate the tree, unchanged, on the rows of a file"
         schema = model.schema
-        if (
-            model.dataset
-            and schema.options.query
-            and not is_server_or_database_file(schema.origin.location)
-        ):
-            self.reading["query"] = schema.options.query  # it derives the tree's columns
+        query, location = schema.options.query, schema.origin.location
+        if model.dataset and query and not is_server_or_database_file(location):
+            self.reading["query"] = query  # it derives the tree's columns
 
     def on_mount(self) -> None:
         """A tree in a database is most likely to be evaluated on another of its tables."""
         origin = self.model.schema.origin
-        if self.model.dataset and is_server_or_database_file(
-            own := origin.connection or origin.location or ""
-        ):
-            self.jobs.start("open", "Reading", partial(catalog_of, own), self._finished)
+        source = origin.connection or origin.location or ""
+        if self.model.dataset and is_server_or_database_file(source):
+            self.jobs.start("open", "Reading", partial(catalog_of, source), self._finished)
 
     def open_file(self, source: Source, reading: dict[str, Any]) -> None:
         def work() -> EvaluatedTree | Catalog:
