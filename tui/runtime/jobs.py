@@ -16,6 +16,10 @@ Work = Callable[[], T]
 LONGEST_WAIT = 0.1
 
 
+class Pending(Exception):
+    """An action needs a result that has not arrived. Its screen runs it again when one has."""
+
+
 class Priority:
     """The screen's right of way: threads share one interpreter, so workers wait for a frame."""
 
@@ -174,6 +178,12 @@ class Jobs:
             job.ended.wait(self.patience)
         if job.ended.is_set():
             self._deliver(task.lane, job)
+
+    def require(self, task: Task[Any] | None) -> None:
+        """Request a task for an action, which waits for it. Call this before changing anything."""
+        self.request(task)
+        if self.is_pending(task):
+            raise Pending
 
     def cancel_unrequested(self) -> None:
         """Stop the tasks that nothing has requested since the last call."""

@@ -13,8 +13,20 @@ from dtcore.export import class_colour
 from tui.widgets.ascii import AsciiFilter, key_names
 
 # Textual's own accent is an orange, which would be taken for the second class.
-_ACCENTS = {"textual-dark": "#a48fff", "textual-light": "#6a4fe0"}
-THEMES = [replace(BUILTIN_THEMES[name], accent=accent) for name, accent in _ACCENTS.items()]
+THEMES = [
+    replace(BUILTIN_THEMES["textual-dark"], accent="#a48fff", primary="#7560d8", panel="#262338"),
+    replace(
+        BUILTIN_THEMES["textual-light"],
+        accent="#5a3fd0",
+        primary="#5a3fd0",
+        foreground="#0c0c12",
+        background="#ffffff",
+        surface="#f1eff9",
+        panel="#e6e1fa",
+    ),
+]
+HOLDOUT_COLOURS = {"dark": "#ff7ad9", "light": "#c2128f"}
+LEVEL_COLOUR = "#14b8a6"
 DIM, BOLD = Style(dim=True), Style(bold=True)
 
 
@@ -51,6 +63,29 @@ class Theme:
         """The accent, faded so that a stack of bars does not outshine its figures."""
         faded = _ink(_tint(self.background, self.accent.get_truecolor().hex, 0.6))
         return faded if self.colourful else Style.null()
+
+    @property
+    def is_light(self) -> bool:
+        return Color.parse(self.background).brightness > 0.5
+
+    @property
+    def training(self) -> Style:
+        """For the training rows in a chart. They have the colour of the text."""
+        return Style.null()
+
+    @property
+    def holdout(self) -> Style:
+        """For the holdout in a chart, in a colour that no class has."""
+        return Style(color=HOLDOUT_COLOURS["light" if self.is_light else "dark"])
+
+    def level_tint(self, level: float) -> Style:
+        """The background for a regression's value, from 0 for the lowest to 1 for the highest."""
+        return _tint(self.background, LEVEL_COLOUR, 0.04 + 0.46 * round(level, 2))
+
+    @property
+    def level(self) -> Style:
+        """For the bars and marks of a regression's values."""
+        return Style(color=LEVEL_COLOUR)
 
     def key_name(self, keys: str) -> str:
         return key_names(keys) if self.is_ascii else keys
