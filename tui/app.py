@@ -3,23 +3,17 @@
 import asyncio
 import shutil
 import threading
-from collections.abc import Iterable
 from contextlib import suppress
 from contextvars import Context, copy_context
-from functools import partial
 from typing import Any
 
 from textual import events
-from textual.app import App, SystemCommand
-from textual.command import CommandPalette
+from textual.app import App
 from textual.geometry import Size
-from textual.screen import Screen
 from textual.timer import Timer
 
 from dtcore.model import Model
 from dtcore.read import Source
-from tui.actions.registry import ACTIONS
-from tui.dialogs.dialog import Backdrop
 from tui.dialogs.leaving import UnsavedQuestion
 from tui.runtime.failures import logged
 from tui.runtime.process import collect_garbage
@@ -34,15 +28,12 @@ from tui.widgets.theme import THEMES
 PLOTS_LOAD_AFTER, PAUSE = 0.3, 5.0
 
 
-class Palette(CommandPalette, Backdrop):
-    """The search through the actions."""
-
-
 class ExplorerApp(App[None]):
     """It sets up the themes and the order of keys. Its `navigation` has the screens."""
 
     CSS_PATH = "app.tcss"
     TITLE = "dtree-tui"
+    ENABLE_COMMAND_PALETTE = False
 
     def __init__(
         self,
@@ -111,17 +102,6 @@ class ExplorerApp(App[None]):
         with suppress(RuntimeError):  # it has ended already
             if self._own_loop:
                 self._own_loop.call_soon_threadsafe(self.exit, context=self._own_context)
-
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if isinstance(screen, Explorer):
-            for name, action in ACTIONS.items():
-                keys = "  ".join(action.shown_keys).replace("[", "\\[")
-                yield SystemCommand(action.about, keys, partial(screen.action_run, name))
-        yield SystemCommand("Change the theme", "light or dark", self.action_change_theme)
-
-    def action_command_palette(self) -> None:
-        if not isinstance(self.screen, CommandPalette):
-            self.push_screen(Palette(id="--command-palette"))
 
     async def action_quit(self) -> None:
         if isinstance(self.screen, SetUp) and self.screen.has_changes:
