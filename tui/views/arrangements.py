@@ -58,7 +58,7 @@ class Views:
         self.working, self.predictions = WorkingView(session), PredictionsView(session)
         self.rows, self.leaves = RowsView(session), LeavesView(session)
         self.gains = GainsView(session, self.leaves)
-        self.profile = ProfileView(session, self.leaves)
+        self.profile = ProfileView(session)
         self.of_leaves = self.leaves, self.gains, self.profile
         """Those whose keys work on the list of leaves."""
         self.scores, self.fit = ScoresView(session), charts.FitView(session)
@@ -172,7 +172,7 @@ class Arrangements:
         views = self.views
         has_room = area.width >= ALL_SEGMENTS_FROM.width and area.height >= ALL_SEGMENTS_FROM.height
         most = min(area.height * 3 // 4, area.height - LEAST_UNDER_LEAVES)
-        wanted = views.leaves.wanted_height(area.width - BORDER, most - BORDER)
+        wanted = views.leaves.whole_height(area.width - BORDER, most - BORDER)
         scrolling = area.height // 2 if has_room else most
         leaves, below = area.split_horizontal(wanted + BORDER if wanted else scrolling)
         if not has_room:

@@ -123,7 +123,12 @@ class LeavesView(ListView):
 
     # Drawing
 
-    def wanted_height(self, width: int, most: int) -> int | None:
+    @property
+    def wanted_height(self) -> int:
+        """For the headings, every leaf, the cut-off and the selected leaf's details."""
+        return self.session.model.root.leaves + 7
+
+    def whole_height(self, width: int, most: int) -> int | None:
         """What shows every leaf, if that fits. While they are being listed, it is as last time."""
         if (listing := self.listing) is not None:
             self._wanted = self._whole_height(listing, width, most, self.theme)

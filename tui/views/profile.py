@@ -16,7 +16,6 @@ from dtcore.tree import Classification, leaf_number
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.column_pictures.stacks import RISING
-from tui.views.leaves import LeavesView
 from tui.views.view import View
 from tui.widgets.marks import class_bar, class_name, level_bar
 from tui.widgets.tabular import Column, measures, table_lines, table_width
@@ -33,16 +32,16 @@ MEANINGS = (
 
 
 class ProfileView(View):
-    """The profile of the selected node. ↑ and ↓ move through the list of leaves."""
+    """The profile of the selected node."""
 
     name = "Profile"
     shows_rows = True
     arrows = "leaf", "columns"
     moves_candidates = False
 
-    def __init__(self, session: Session, leaves: LeavesView) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._leaves, self._place = leaves, object()
+        self._place = object()
 
     @property
     def title(self) -> str:
@@ -56,7 +55,7 @@ class ProfileView(View):
         return f"Profile of {clipped(name, self.width // 2 - 4)}"
 
     def move(self, lines: int) -> None:
-        self._leaves.move(lines)
+        self.top += lines
 
     def sideways(self, steps: int, far: bool = False) -> None:
         self.top += steps * self.height

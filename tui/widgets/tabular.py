@@ -1,24 +1,101 @@
-"""Columns of styled cells, lined up under their headings."""
+"""Tables: columns of styled cells under their headings, fitted to a width."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from rich.text import Text
 
 from dtcore import text
-from tui.widgets.text import plain
+from tui.widgets.text import padded, plain
 from tui.widgets.theme import DIM
+
+NARROWEST = 8
+"""The cells that a stretching column keeps when a table has nothing optional left to drop."""
 
 
 class Column:
-    """A heading and its cells. Numbers stand to the right, and words to the left."""
+    """A heading and its cells, which are never cut. Numbers stand to the right.
+
+    A column of `priority` 0 is essential. The others are dropped from a table that is too wide,
+    starting with the highest number.
+    """
 
     def __init__(
-        self, heading: str | Text, cells: Sequence[str | Text], right: bool = True
+        self,
+        heading: str | Text,
+        cells: Sequence[str | Text],
+        right: bool = True,
+        *,
+        priority: int = 0,
     ) -> None:
         heading = plain(heading, DIM) if isinstance(heading, str) else heading
-        self.cells = [heading, *(plain(cell) if isinstance(cell, str) else cell for cell in cells)]
-        self.right, self.width = right, max(cell.cell_len for cell in self.cells)
+        self.cells = [heading, *map(_as_text, cells)]
+        self.right = right
+        self.priority = priority
+        self.width = max(cell.cell_len for cell in self.cells)
+
+
+@dataclass(eq=False)
+class Stretch:
+    """A column that takes the room which the others leave, such as one of bars or of words.
+
+    `draw` makes its cells for a width. Optional columns are dropped to give it `least` cells, and
+    it takes no more than `most`.
+    """
+
+    heading: str | Text
+    draw: Callable[[int], Sequence[str | Text]]
+    least: int
+    most: int
+    priority: int = 0
+
+    def at(self, width: int) -> Column:
+        heading = plain(self.heading, DIM) if isinstance(self.heading, str) else self.heading
+        heading, *cells = (
+            padded(_as_text(cell).copy(), width) for cell in (heading, *self.draw(width))
+        )
+        return Column(heading, cells, right=False)
+
+
+def words_column(
+    heading: str | Text, cells: Sequence[str | Text], *, least: int = 24, priority: int = 0
+) -> Stretch:
+    """Names or phrases. They stay whole up to `least` cells, and beyond that if there is room."""
+    longest = Column(heading, cells).width
+    return Stretch(
+        heading, lambda _: cells, least=min(least, longest), most=longest, priority=priority
+    )
+
+
+def fitted_table(columns: Sequence[Column | Stretch], width: int, gap: int = 2) -> list[Text]:
+    """The headings' line and a line for each row, all equally wide and no wider than `width`.
+
+    Optional columns are dropped until the rest fit. If the essential ones are still too wide, the
+    gaps close to one space, the stretching columns shrink, and at last figures are dropped from
+    the right. Spare room goes to the stretching columns, by priority and then from the left.
+    """
+    widths = {one: one.least if isinstance(one, Stretch) else one.width for one in columns}
+
+    def spare() -> int:
+        return width - sum(widths.values()) - gap * (len(widths) - 1)
+
+    by_priority = sorted(columns, key=lambda column: column.priority)
+    for column in reversed(by_priority):
+        if column.priority and spare() < 0:
+            del widths[column]
+    stretching = [one for one in by_priority if isinstance(one, Stretch) and one in widths]
+    if spare() < 0:
+        gap = 1
+        for column in stretching:
+            widths[column] = min(column.least, NARROWEST)
+        for column in reversed([*widths]):
+            if isinstance(column, Column) and spare() < 0 and len(widths) > 1:
+                del widths[column]
+    for column in stretching:
+        widths[column] = max(min(widths[column] + spare(), column.most), 1)
+    kept = [one.at(cells) if isinstance(one, Stretch) else one for one, cells in widths.items()]
+    return table_lines(kept, gap)
 
 
 def table_width(columns: Sequence[Column], gap: int = 2) -> int:
@@ -29,12 +106,18 @@ def table_lines(columns: Sequence[Column], gap: int = 2) -> list[Text]:
     """The headings' line, and then a line for each row. All are equally wide."""
     lines = [Text() for _ in columns[0].cells]
     for index, column in enumerate(columns):
+        indent = gap if index else 0
         for line, cell in zip(lines, column.cells, strict=True):
             spare = column.width - cell.cell_len
-            line.append(" " * (gap * bool(index) + spare * column.right))
+            before, after = (spare, 0) if column.right else (0, spare)
+            line.append(" " * (indent + before))
             line.append_text(cell)
-            line.append(" " * spare * (not column.right))
+            line.append(" " * after)
     return lines
+
+
+def _as_text(cell: str | Text) -> Text:
+    return plain(cell) if isinstance(cell, str) else cell
 
 
 def measures(values: Sequence[float], spread: float) -> list[str]:
