@@ -14,7 +14,7 @@ from platformdirs import user_state_path
 
 from dtcore import progress
 from dtcore.errors import DtreeError
-from dtcore.read import Pasted
+from dtcore.read import Origin, Pasted
 from dtcore.session import Exploration
 from dtcore.state import ModelState
 from tui.runtime.failures import logged
@@ -22,6 +22,7 @@ from tui.runtime.jobs import Priority
 
 # A large tree takes a while to write, so its copy waits for a pause in the changes.
 LARGE_TREE, PAUSE = 5000, 3.0
+LONGEST_TABLE_NAME, LONGEST_TARGET_NAME = 20, 16
 ANNOUNCED_FOR = timedelta(days=7)
 
 
@@ -43,6 +44,14 @@ class RecoveryCopy(NamedTuple):
     def is_recent(self) -> bool:
         return datetime.now() - self.when < ANNOUNCED_FOR
 
+    def belongs_to(self, origin: Origin) -> bool:
+        """Whether the tree was grown on a table of that name, with any target.
+
+        Only the name is compared, so that a table that has been moved still finds its work.
+        """
+        about = self.path.stem.partition("-")[2]
+        return about.startswith(_for_file_name(f"{origin.name[:LONGEST_TABLE_NAME]} ("))
+
     @property
     def pasted(self) -> Pasted | None:
         """The tree's table, if that was pasted."""
@@ -51,6 +60,13 @@ class RecoveryCopy(NamedTuple):
     def discard(self) -> None:
         _remove(self.path)
         _lock(self.path).unlink(missing_ok=True)
+
+
+def _for_file_name(words: str) -> str:
+    """Quoted, and cut short so that the whole name stays within 255 bytes."""
+    while len(quoted := quote(words, "", errors="replace")) > 200:
+        words = words[:-1]
+    return quoted
 
 
 def _tables(copy: Path) -> list[Path]:
@@ -74,7 +90,7 @@ class Recovery:
         self.problem: str | None = None
         """Why the copy could not be written, until the user has been told."""
         self._name = uuid.uuid4().hex
-        self._own = FileLock(self.folder / f"{self._name}.lock", thread_local=False)
+        self._run_lock = FileLock(self.folder / f"{self._name}.lock", thread_local=False)
         self._wanted: list[ModelState] = []
         self._written: dict[Path, ModelState] = {}
         self._writing = threading.Lock()
@@ -116,7 +132,7 @@ class Recovery:
             except Exception as error:
                 where = logged(error)
                 cause = error if isinstance(error, (OSError, DtreeError)) else where
-                self.problem = f"No recovery copy could be kept, so save your work with s. {cause}"
+                self.problem = f"No recovery copy could be kept, so save with Ctrl+S. {cause}"
                 return False
             return True
 
@@ -131,8 +147,8 @@ class Recovery:
         for copy, model in copies.items():
             if self._written.get(copy) is not model:
                 self.folder.mkdir(0o700, parents=True, exist_ok=True)
-                if not self._own.is_locked:
-                    self._own.acquire()
+                if not self._run_lock.is_locked:
+                    self._run_lock.acquire()
                 with progress.watching(still_wanted):
                     model.save(copy)
                 self._written[copy], pasted = model, model.schema.origin.pasted
@@ -143,14 +159,14 @@ class Recovery:
             del self._written[copy]
 
     def _path(self, index: int, model: ModelState) -> Path:
-        about = f"{model.schema.origin.name[:20]} ({model.schema.target.name[:16]})"
-        while len(quoted := quote(about, "", errors="replace")) > 200:  # a name has 255 bytes
-            about = about[:-1]
-        return self.folder / f"{self._name}.{index}-{quoted}.json"
+        table = model.schema.origin.name[:LONGEST_TABLE_NAME]
+        target = model.schema.target.name[:LONGEST_TARGET_NAME]
+        about = _for_file_name(f"{table} ({target})")
+        return self.folder / f"{self._name}.{index}-{about}.json"
 
     def close(self, keep: bool) -> None:
         self._wanted = self._wanted if keep else []
         self.flush()
-        if self._own.is_locked:
-            self._own.release()
-            Path(self._own.lock_file).unlink(missing_ok=True)
+        if self._run_lock.is_locked:
+            self._run_lock.release()
+            Path(self._run_lock.lock_file).unlink(missing_ok=True)
