@@ -22,7 +22,7 @@ from tui.screens.explorer import Explorer
 from tui.screens.navigation import Navigation
 from tui.screens.setup import SetUp
 from tui.widgets.ascii import AsciiFilter
-from tui.widgets.braille import shared_figure
+from tui.widgets.curves import load_plotext
 from tui.widgets.theme import THEMES
 
 PLOTS_LOAD_AFTER, PAUSE = 0.3, 5.0
@@ -66,7 +66,7 @@ class ExplorerApp(App[None]):
     def on_mount(self) -> None:
         self.animation_level, self._own_loop = "none", asyncio.get_running_loop()
         self._own_context = copy_context()
-        self.set_timer(PLOTS_LOAD_AFTER, threading.Thread(target=shared_figure, daemon=True).start)
+        self.set_timer(PLOTS_LOAD_AFTER, threading.Thread(target=load_plotext, daemon=True).start)
         self._pause = self.set_interval(PAUSE, collect_garbage)
         if self.polls_size:
             self.set_interval(0.2, self._check_size)

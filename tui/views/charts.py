@@ -209,3 +209,7 @@ class SizeView(TaskPlot[SizeCurves]):
         chart = Chart(width, height - words.height, Axis.of_counts(curves.leaves), up)
         draw_curves(chart, {name: (xs, ys) for name, ys in scores.items()}, self.theme)
         return words.around(chart.lines())
+
+
+class CurvesView(RocView):
+    """The ROC curve."""

@@ -1,6 +1,5 @@
-"""A chart's caption and legend, fitted into few lines."""
+"""The words around a chart: the titles of its axes, and its legend."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +12,8 @@ from tui.widgets.theme import BOLD, DIM
 
 GAP = 2
 SHORTEST_NAME = 5
+TWO_TITLES_FROM = 14
+"""The height from which each axis has its title beside it. Below that they share a line."""
 
 
 class Meaning(NamedTuple):
@@ -20,17 +21,12 @@ class Meaning(NamedTuple):
 
     mark: Text
     words: str
+    figure: str = ""
+    """What follows the words, and is never cut short."""
 
     def shown(self) -> Text:
-        return (
-            Text.assemble(self.mark, " ", plain(self.words))
-            if self.mark
-            else plain(self.words, DIM)
-        )
-
-    def cells(self, most: int = 1000) -> int:
-        own = min(cell_len(visible(self.words)), most)
-        return own + self.mark.cell_len + 1 if self.mark else own
+        words = f"{self.words} {self.figure}".strip()
+        return Text.assemble(self.mark, " ", plain(words)) if self.mark else plain(words, DIM)
 
 
 def remark(words: str) -> Meaning:
@@ -51,11 +47,86 @@ class Caption(NamedTuple):
         return [*self.above, *chart, *self.below]
 
 
+def chart_caption(
+    up: str, across: str, legend: Sequence[Meaning], *, width: int, height: int
+) -> Caption:
+    """The titles of the upright and the level axis, and the legend, for a panel of this size.
+
+    The legend stands beside the upper title if it fits there, and else under the chart.
+    """
+    if height >= TWO_TITLES_FROM:
+        title = plain(clipped(up, width), BOLD)
+        across = clipped(across, width)
+        below = [Text(" " * ((width - cell_len(across)) // 2)) + plain(across, BOLD)]
+    else:
+        room = width - len(" by ")
+        up = clipped(up, max(room // 2, room - cell_len(across)))
+        across = clipped(across, room - cell_len(up))
+        title = Text.assemble(plain(up, BOLD), (" by ", DIM), plain(across, BOLD))
+        below = []
+    whole_legend = _joined([meaning.shown() for meaning in legend])
+    if title.cell_len + 2 * GAP + whole_legend.cell_len <= width:
+        return Caption([apart(title, whole_legend, width)], below)
+    return Caption([title], below + legend_lines(legend, width, most_lines=max(height // 4, 1)))
+
+
+def legend_lines(legend: Sequence[Meaning], width: int, most_lines: int = 1) -> list[Text]:
+    """A legend in few lines. Names are shortened to fit, and then the last give way to a count."""
+
+    def fits(lines: list[list[Meaning]]) -> bool:
+        return len(lines) <= most_lines and all(_width(line) <= width for line in lines)
+
+    legend = list(legend)
+    name_width = min(max((cell_len(meaning.words) for meaning in legend), default=0), width)
+    lines = _flowed(legend, width)
+    while not fits(lines) and name_width > SHORTEST_NAME:
+        name_width -= 1
+        lines = _flowed(_shortened(legend, name_width), width)
+    shortest = _shortened(legend, SHORTEST_NAME)
+    kept = min(len(legend), most_lines * width // 4)
+    while not fits(lines) and kept > 0:
+        kept -= 1
+        lines = _flowed([*shortest[:kept], remark(f"+{len(legend) - kept}")], width)
+    return [_joined([meaning.shown() for meaning in line]) for line in lines]
+
+
+def _shortened(legend: list[Meaning], width: int) -> list[Meaning]:
+    """Names that begin alike keep their ends too."""
+    starts = [clipped(meaning.words, width) for meaning in legend]
+    shortened = []
+    for meaning, start in zip(legend, starts, strict=True):
+        if starts.count(start) > 1 and cell_len(meaning.words) > width:
+            start = clipped_in_middle(meaning.words, width, width // 2)
+        shortened.append(meaning._replace(words=start))
+    return shortened
+
+
+def _flowed(legend: list[Meaning], width: int) -> list[list[Meaning]]:
+    lines: list[list[Meaning]] = []
+    for meaning in legend:
+        if lines and _width([*lines[-1], meaning]) <= width:
+            lines[-1].append(meaning)
+        else:
+            lines.append([meaning])
+    return lines
+
+
+def _width(line: list[Meaning]) -> int:
+    pieces = [
+        piece for mark, words, figure in line for piece in (mark.plain, words, figure) if piece
+    ]
+    return cell_len(visible(" ".join(pieces))) + (GAP - 1) * (len(line) - 1)
+
+
+def _joined(pieces: Sequence[Text]) -> Text:
+    return Text(" " * GAP).join(pieces)
+
+
 def axes_title(up: str, across: str, width: int) -> Text:
     room = width - 6
     up = clipped(up, max(room // 2, room - cell_len(across)))
     across = clipped(across, room - cell_len(up))
-    return Text.assemble(("↑ ", DIM), plain(up, BOLD), ("  → ", DIM), plain(across, BOLD))
+    return Text.assemble(("↑ ", DIM), plain(up, BOLD), ("  ↔ ", DIM), plain(across, BOLD))
 
 
 def caption(
@@ -67,7 +138,7 @@ def caption(
     """
 
     def fits(meanings: Sequence[Meaning]) -> bool:
-        return title.cell_len + 1 + sum(GAP + one.cells() for one in meanings) <= width
+        return title.cell_len + 1 + sum(GAP + one.shown().cell_len for one in meanings) <= width
 
     in_one_line = fits([*legend, *asides[:1]])
     beside = [*legend] if in_one_line else []
@@ -75,52 +146,4 @@ def caption(
         beside += [aside] if fits([*beside, aside]) else []
     right = _joined([one.shown() for one in beside])
     top = apart(title, right, width)
-    return Caption([top], [] if in_one_line else _legend(legend, width, max(height // 4, 1)))
-
-
-def _legend(legend: Sequence[Meaning], width: int, most_lines: int) -> list[Text]:
-    """Names are shortened until all fit. If none will do, the last give way to their number."""
-    longest = min(max((one.cells() for one in legend), default=0), width - 4)
-    most = next(
-        (
-            m
-            for m in range(longest, SHORTEST_NAME, -1)
-            if len(_flowed(legend, m, width)) <= most_lines
-        ),
-        SHORTEST_NAME,
-    )
-    legend = _shortened(legend, most)
-    lines, kept = _flowed(legend, most, width), min(len(legend), most_lines * width // 4)
-    while len(lines) > most_lines:
-        kept -= 1
-        lines = _flowed([*legend[:kept], remark(f"+{len(legend) - kept}")], most, width)
-    return [_joined([one.shown() for one in line]) for line in lines]
-
-
-def _shortened(legend: Sequence[Meaning], most: int) -> list[Meaning]:
-    """Names that begin alike keep their ends too."""
-    starts = Counter(clipped(one.words, most) for one in legend)
-
-    def short(words: str) -> str:
-        start = clipped(words, most)
-        if starts[start] == 1 or start == visible(words):
-            return start
-        return clipped_in_middle(words, most, most // 2)
-
-    return [Meaning(mark, short(words)) for mark, words in legend]
-
-
-def _flowed(legend: Sequence[Meaning], most: int, width: int) -> list[list[Meaning]]:
-    lines: list[list[Meaning]] = []
-    used = width
-    for one in legend:
-        used += GAP + (cells := one.cells(most))
-        if used > width:
-            lines.append([])
-            used = cells
-        lines[-1].append(one)
-    return lines
-
-
-def _joined(pieces: Sequence[Text]) -> Text:
-    return Text(" " * GAP).join(pieces)
+    return Caption([top], [] if in_one_line else legend_lines(legend, width, max(height // 4, 1)))

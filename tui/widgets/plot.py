@@ -1,7 +1,5 @@
 """Charts: a pair of axes, and cells that hold lines, marks and tints."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -10,59 +8,13 @@ from rich.style import Style
 from rich.text import Span, Text
 
 from dtcore.arrays import Array, run_starts
-from dtcore.text import DAY, clipped
 from tui.widgets import braille
 from tui.widgets.theme import DIM
-from tui.widgets.ticks import Tick, date_ticks, log_ticks, number_ticks, percent_ticks
+from tui.widgets.ticks import Axis as Axis
+from tui.widgets.ticks import Tick
 
 SMALLEST = 20, 7
 AXIS_LINES = 2
-_LARGEST_FLOAT = np.finfo(float).max
-_TICKS = {"number": number_ticks, "percent": percent_ticks, "date": date_ticks, "log": log_ticks}
-
-
-@dataclass(frozen=True)
-class Axis:
-    """The range of a chart's axis, and the kind of its values."""
-
-    low: float
-    high: float
-    kind: str = "number"
-    """number, percent, date, log (of a count), or category, whose `names` stand at 0, 1, 2…"""
-    names: tuple[str, ...] = ()
-
-    @classmethod
-    def over(cls, values: Array, kind: str = "number", margin: float = 0.03) -> "Axis":
-        finite = values[np.isfinite(values)]
-        low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
-        room = (high / 2 - low / 2) * 2 * margin if low / 2 < high / 2 else abs(low) / 2 or 1.0
-        room = min(room, DAY) if kind == "date" and low == high else room
-        return cls(max(low - room, -_LARGEST_FLOAT), min(high + room, _LARGEST_FLOAT), kind)
-
-    @classmethod
-    def of_names(cls, names: Sequence[str]) -> "Axis":
-        return cls(-0.5, len(names) - 0.5, "category", tuple(names))
-
-    @classmethod
-    def of_counts(cls, counts: Array) -> "Axis":
-        """For their logarithms. It starts at 1, and reaches 2 at least."""
-        return cls.over(np.log([1, max(counts.max(), 2)]), "log")
-
-    def place(self, values: Array, cells: int) -> Array:
-        """Positions from 0 to `cells`. Infinite values stand at the edge; NaN stays NaN."""
-        inside = np.clip(values, self.low, self.high) / 2 - self.low / 2
-        share = inside / (self.high / 2 - self.low / 2 or 1)
-        return np.asarray(np.clip(share * cells, 0.01, cells - 0.01))
-
-    def centres(self, cells: int) -> Array:
-        share = (np.arange(cells) + 0.5) / cells
-        return np.asarray(self.low * (1 - share) + self.high * share)
-
-    def ticks(self, most: int, width: int) -> list[Tick]:
-        """Round values, with labels. A category's may be cut to `width`."""
-        if self.kind == "category":
-            return [(index, clipped(name, width)) for index, name in enumerate(self.names)]
-        return _TICKS[self.kind](self.low, self.high, most)
 
 
 class Frame:
