@@ -74,6 +74,8 @@ from dtcore.session.previews import (
     preview_file,
 )
 from dtcore.session.reports import columns_report, grow_report, splits_report
+from dtcore.session.resampling import grown_on_resample
+from dtcore.session.row_numbers import with_row_numbers_as_asked
 from dtcore.session.rows import (
     ListedRows,
     actual_and_predicted,

@@ -34,6 +34,7 @@ from dtcore.fit import (
 from dtcore.loading import prepare
 from dtcore.options import SETTINGS, Options, in_words
 from dtcore.session.history import Change, emptied_note, imported_figures_note
+from dtcore.session.row_numbers import becomes_category
 from dtcore.session.trials import multiples_around
 from dtcore.state import ModelState
 from dtcore.table import ROLES, Table
@@ -419,8 +420,13 @@ def unused_columns(dataset: Dataset) -> list[int]:
     return sorted(column for column, reason in dataset.left_out.items() if reason not in ROLES)
 
 
-def options_toggling(dataset: Dataset, column: int) -> Options:
-    """The options with one column toggled: brought in if it is left out, and else left out."""
+def options_toggling(dataset: TableDataset, column: int) -> Options:
+    """The options with one column toggled: brought in if it is left out, and else left out.
+
+    A row number that is brought in under ID3, C4.5 or J48 becomes a category, as in the textbooks.
+    It then has a branch for each row and the largest possible gain, which is why gain ratio exists.
+    Such options need the table to be read again, or the one that `with_row_numbers_as_asked` gives.
+    """
     options = dataset.options
     name = dataset.fields[column].name
     reason = dataset.left_out.get(column)
@@ -428,6 +434,8 @@ def options_toggling(dataset: Dataset, column: int) -> Options:
         raise DtreeError(f"{name} is {reason}.")
     if reason:
         features = [*dataset.features, column]
+        if becomes_category(dataset, column):
+            options = replace(options, categorical=(*options.categorical, name))
     else:
         features = [feature for feature in dataset.features if feature != column]
         if not features:

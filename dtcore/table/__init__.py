@@ -71,4 +71,4 @@ from dtcore.table.selection import (
     selection_notes,
     weight_rule,
 )
-from dtcore.table.table import Column, Table
+from dtcore.table.table import Column, Selection, Table
