@@ -92,6 +92,7 @@ from dtcore.explain.working import (
     candidate_blocks,
     candidate_derivation,
     class_weights_note,
+    criterion_names,
     node_blocks,
     node_contents,
     node_derivation,

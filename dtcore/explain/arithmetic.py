@@ -148,8 +148,8 @@ class SplitWorking:
             f"{fraction(weight, total)}·{figure(impurity)}"
             for weight, impurity in zip(weights, impurities, strict=True)
         )
-        name = f"{self.criterion.impurity_name} after"
-        return formula(name, terms, self._figure(self.criterion.after.key), label="After")
+        name = f"weighted {self.criterion.impurity_name}"
+        return formula(name, terms, self._figure(self.criterion.after.key), label="Weighted")
 
     def gain(self) -> Formula:
         """The impurity before less that after, times the share of the rows with a known value."""
@@ -237,7 +237,7 @@ class SplitWorking:
         quotient = f"({written(difference(figure(known), within))})/{figure(whole)}"
         share = text.percent(max(known - sum(parts), 0) / whole)
         return [
-            formula("squares after", added(map(figure, parts)), within, label="Squares"),
+            formula("residual sum of squares", added(map(figure, parts)), within, label="RSS"),
             formula("explained", quotient, share, label="Explained"),
         ]
 

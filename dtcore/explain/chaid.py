@@ -50,7 +50,7 @@ def chaid_working(
     merges = merging.merges_to(ranking.dataset.constraints, split) if merging else None
     if merging and merges is not None:
         kind = "categories" if split.groups else "bins"
-        summary = f"{merging.categories:,} {kind} → {split.branches} groups"
+        summary = f"{merging.categories:,} {kind} into {split.branches} groups"
         blocks.append(Heading("Merging", level, summary))
         blocks += _merging_working(schema, merging, merges)
 

@@ -25,9 +25,9 @@ from dtcore.explain.blocks import Block, Formula, Heading, Legend, Prose, formul
 from dtcore.explain.chaid import chaid_working
 from dtcore.explain.labels import as_class, rows_label, split_title
 from dtcore.explain.listing import CandidateTable
-from dtcore.explain.vocabulary import figure
+from dtcore.explain.vocabulary import figure, tested_statistic
 from dtcore.fit import Candidate, NodeBatch, Ranking
-from dtcore.tree import ENTROPY, RATIO_FIGURE, ROWS, Criterion, Node, Schema, Split
+from dtcore.tree import ROWS, Criterion, Node, Schema, Split
 
 # Limits on the branches whose impurities the panel works out, and on the terms in those formulas.
 # More would slow the explorer down. The other branches still appear in the weighted sum.
@@ -42,46 +42,65 @@ _MOST_ROWS_NAMED = 30
 # The explorer's panel
 
 
-def node_derivation(schema: Schema, node: Node, name: str) -> list[Block]:
-    """The working of a node for which no candidate is shown: its counts and impurities."""
+def criterion_names(schema: Schema) -> list[str]:
+    """What a split can be worked out by. The first name is that of what ranks the splits."""
+    algorithm = schema.algorithm
+    names = [algorithm.criterion.impurity_name]
+    if algorithm.significance:
+        names.insert(0, f"{tested_statistic(schema).name} test")
+    for criterion in algorithm.criterion.tabulated:
+        if criterion.impurity_name not in names:
+            names.append(criterion.impurity_name)
+    return names
+
+
+def node_derivation(schema: Schema, node: Node, name: str, by: str) -> list[Block]:
+    """The working of a node for which no candidate is shown: its counts and its impurity.
+
+    `by` is one of the `criterion_names`.
+    """
     blocks: list[Block]
     if schema.statistic == "median":
         median = formula("median", schema.target.describe(node.basis))
         blocks = [Heading(name), Prose(rows_label(schema, node.rows)), median]
     else:
-        blocks = [tally(schema, name, node.stats)]
-        for criterion in [schema.algorithm.criterion, *_other_criteria(schema)]:
-            blocks += impurity_working(schema, node.stats, criterion)
+        impurity = impurity_working(schema, node.stats, _criterion_named(schema, by))
+        blocks = [tally(schema, name, node.stats), *impurity]
     return [*blocks, *_node_notes(schema, node), *_legend(schema, node.stats)]
 
 
 def candidate_derivation(
-    schema: Schema, ranking: Ranking, node: Node, candidate: Candidate, remark: str
+    schema: Schema, ranking: Ranking, node: Node, candidate: Candidate, *, by: str, remark: str
 ) -> list[Block]:
-    """A candidate's working down to the figure that ranks it, and then by the other criteria.
+    """A candidate's working by one of the `criterion_names`.
 
     `schema` is the tree's own, which for an imported tree differs from `ranking.schema`. The
-    `remark` stands beside the score, and compares it with the other columns' scores.
+    `remark` stands beside the score that ranks the candidate, and compares it with its rivals.
     """
-    working = SplitWorking(schema, ranking.stats, candidate, schema.algorithm.criterion)
-    weights = class_weights_note(schema)
+    working = SplitWorking(schema, ranking.stats, candidate, _criterion_named(schema, by))
+    legend = _legend(schema, ranking.stats)
+    if by != criterion_names(schema)[0]:
+        steps = [working.after(), replace(working.gain(), is_key=True), *working.ratio()]
+        weights = class_weights_note(schema)
+        return [*weights, *_impurities(working), *steps, *working.missing_note(), *legend]
+
     notes = [
         *_node_notes(schema, node),
         *_split_notes(ranking, node, candidate),
         *working.missing_note(),
     ]
-    blocks: list[Block]
-    if candidate.test:  # CHAID ranks by its test, so its criterion only gets a later section
-        blocks = [*chaid_working(ranking, candidate, remark), *notes]
-        blocks += _criterion_section(working, weights)
-    else:
-        *steps, score = working.to_score()
-        blocks = [*weights, *_impurities(working), *steps]
-        blocks.append(replace(score, is_key=True, remark=remark))
-        blocks += [*working.beside_score(), *notes]
-    for criterion in _other_criteria(schema):
-        blocks += _criterion_section(replace(working, criterion=criterion))
-    return blocks + _legend(schema, ranking.stats)
+    if candidate.test:  # its tables name the classes, and so need no legend
+        return [*chaid_working(ranking, candidate, remark), *notes]
+    *steps, score = working.to_score()
+    return [
+        *class_weights_note(schema),
+        *_impurities(working),
+        *steps,
+        replace(score, is_key=True, remark=remark),
+        *working.beside_score(),
+        *notes,
+        *legend,
+    ]
 
 
 def class_weights_note(schema: Schema) -> list[Prose]:
@@ -96,25 +115,13 @@ def class_weights_note(schema: Schema) -> list[Prose]:
     return [Prose(f"A row weighs {text.listed(weights, 6)}.")]
 
 
-def _other_criteria(schema: Schema) -> list[Criterion]:
-    """The criteria that are reported besides the one in use."""
+def _criterion_named(schema: Schema, name: str) -> Criterion:
+    """The criterion of this name. For the name of CHAID's test, it is the one in use."""
     in_use = schema.algorithm.criterion
-    return [other for other in in_use.tabulated if other.drop != in_use.drop]
-
-
-def _criterion_section(working: SplitWorking, introduction: Sequence[Block] = ()) -> list[Block]:
-    """The working by a criterion that does not rank the splits, under a heading of its own."""
-    criterion, figures = working.criterion, working.candidate.figures
-    results = [criterion.drop, RATIO_FIGURE] if criterion is ENTROPY else [criterion.drop]
-    summary = " · ".join(f"{result.heading} {figure(figures[result.key])}" for result in results)
-    return [
-        Heading(f"By {criterion.impurity_name}", summary=summary),
-        *introduction,
-        *_impurities(working),
-        working.after(),
-        working.gain(),
-        *working.ratio(),
-    ]
+    for criterion in (in_use, *in_use.tabulated):
+        if criterion.impurity_name == name:
+            return criterion
+    return in_use
 
 
 def _impurities(working: SplitWorking) -> list[Block]:
@@ -167,7 +174,7 @@ def _shortened_conditions(schema: Schema, split: Split) -> Iterator[str]:
 
 def _legend(schema: Schema, stats: Array) -> list[Block]:
     counts = tally(schema, "", stats).counts
-    return [Heading("Classes"), Legend(counts)] if counts else []
+    return [Legend(counts)] if counts else []
 
 
 # A page about one node

@@ -91,7 +91,7 @@ async def test_the_working_is_all_there(size):
     # Quinlan's 0.940, 0.971, 0.694, 0.247, 1.577 and 0.156, to one more place.
     for expected in (
         "entropy = −(5/14)·log₂(5/14) − (9/14)·log₂(9/14) = 0.9403",
-        "After = 4/14·0.0000 + 5/14·0.9710 + 5/14·0.9710 = 0.6935",
+        "Weighted = 4/14·0.0000 + 5/14·0.9710 + 5/14·0.9710 = 0.6935",
         "Gain = 0.9403 − 0.6935 = 0.2467",
         "Split info = −(4/14)·log₂(4/14) − (5/14)·log₂(5/14) − (5/14)·log₂(5/14) = 1.5774",
         "Gain ratio = 0.2467/1.5774 = 0.1564",

@@ -48,7 +48,7 @@ def test_the_table_and_the_working(dtree):
     assert "has the best error gain, 0.0714" in lines[-1]
     working = dtree("grow", "tennis", "--algorithm", "id3", *BY_ERROR, "--explain").out
     assert "- error = 1 − 9/14 = 0.3571" in working
-    assert "- error after = 4/14·0.0000 + 5/14·0.4000 + 5/14·0.4000 = 0.2857" in working
+    assert "- weighted error = 4/14·0.0000 + 5/14·0.4000 + 5/14·0.4000 = 0.2857" in working
     assert "- error gain = 0.3571 − 0.2857 = 0.0714" in working
 
 

@@ -5,9 +5,11 @@ from rich.text import Text
 from dtcore.explain import (
     Block,
     Heading,
+    Prose,
     against_rivals,
     against_rivals_ahead,
     candidate_derivation,
+    criterion_names,
     node_derivation,
     node_name,
     pruning_step_title,
@@ -21,9 +23,36 @@ class WorkingView(Document):
     """The arithmetic of the candidate, the node or the pruning step under the cursor."""
 
     name = "Working"
-    arrows = "scroll", "threshold"
-    _about: object = None
+    _switched: tuple[str, str] | None = None
+    """The criterion that was in use when the user switched, and the one that they switched to."""
+    _subject: object = None
     _page: tuple[object, Page] | None = None
+
+    @property
+    def criterion(self) -> str:
+        """The name of the criterion on show. Choosing another for the tree ends a switch."""
+        names = criterion_names(self.session.model.schema)
+        if self._switched:
+            in_use, wanted = self._switched
+            if in_use == names[0] and wanted in names:
+                return wanted
+        return names[0]
+
+    @property
+    def other_criterion(self) -> str:
+        """The name of the criterion that `switch` would show, or blank if there is none."""
+        names = criterion_names(self.session.model.schema)
+        if self.session.pruning or len(names) == 1:
+            return ""
+        return names[(names.index(self.criterion) + 1) % len(names)]
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} · {self.criterion}" if self.other_criterion else self.name
+
+    def switch(self) -> None:
+        if self.other_criterion:
+            self._switched = criterion_names(self.session.model.schema)[0], self.other_criterion
 
     def sideways(self, steps: int, far: bool = False) -> None:
         if self._overflow > 0:
@@ -38,34 +67,54 @@ class WorkingView(Document):
     def lines(self, width: int, height: int) -> list[Text]:
         session = self.session
         candidate = None if session.pruning else session.candidate
-        about = session.pruning or (session.place, candidate and candidate.split.column)
-        if about != self._about:
-            self._about, self.top = about, 0
-        shown = candidate and (candidate.split, session.applied, session.lookahead)
-        state = about, session.node, shown, width, height, self.theme
-        if self._page is None or self._page[0] != state:
-            self._page = state, Page(self._blocks(), width, height, self.theme)
+        column = candidate.split.column if candidate else None
+        subject = session.pruning or (session.place, column, self.criterion)
+        if subject != self._subject:  # a moved threshold keeps the place that was scrolled to
+            self._subject, self.top = subject, 0
+        shown = (candidate.split, session.applied, session.lookahead) if candidate else None
+        depends_on = subject, session.node, shown, width, height, self.theme
+        if self._page is None or self._page[0] != depends_on:
+            self._page = depends_on, Page(self._blocks(), width, height, self.theme)
         page = self._page[1]
         lines = self.page(page, width, height)
-        self.key = Text()
-        if page.key and not self.top <= page.key[0] < self.top + height:
-            formula = page.key[1]
-            self.key = Text.assemble(f"{formula.name} ", (formula.result, self.theme.key))
+        self.key = self._result_out_of_sight(page, height)
         return lines
 
+    def _result_out_of_sight(self, page: Page, height: int) -> Text:
+        """For the border: the figure that matters most, unless its line is on show."""
+        if page.key is None:
+            return Text()
+        line, formula = page.key
+        if self.top <= line < self.top + height:
+            return Text()
+        return Text.assemble(f"{formula.name} ", (formula.result, self.theme.key))
+
     def _blocks(self) -> list[Block]:
-        session, model = self.session, self.session.model
-        if session.pruning:
-            plan, step = session.pruning
-            if depths := session.depths:
+        if self.session.pruning:
+            plan, step = self.session.pruning
+            if depths := self.session.depths:
                 return [Heading(depths.title(step)), *depths.working(step)]
             return [Heading(pruning_step_title(plan, step)), *pruning_step_working(plan, step)]
+        return [*self._derivation(), *self._note_on_switching()]
+
+    def _derivation(self) -> list[Block]:
+        session, schema = self.session, self.session.model.schema
         ranking, candidate = session.ranking, session.candidate
         if ranking is None or candidate is None:
-            name = node_name(model.schema, model.root, session.path, None)
-            return node_derivation(model.schema, session.node, name)
+            name = node_name(schema, session.model.root, session.path, None)
+            return node_derivation(schema, session.node, name, by=self.criterion)
         if session.lookahead:
-            remark = against_rivals_ahead(model.schema, session.lookahead)
+            remark = against_rivals_ahead(schema, session.lookahead)
         else:
             remark = against_rivals(ranking, candidate)
-        return candidate_derivation(model.schema, ranking, session.node, candidate, remark)
+        return candidate_derivation(
+            schema, ranking, session.node, candidate, by=self.criterion, remark=remark
+        )
+
+    def _note_on_switching(self) -> list[Block]:
+        other = self.other_criterion
+        if not other:
+            return []
+        if other == criterion_names(self.session.model.schema)[0]:
+            return [Prose(f"This tree grows by {other}. Space goes back.")]
+        return [Prose(f"Space works it out by {other}.")]

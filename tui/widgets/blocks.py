@@ -18,13 +18,17 @@ from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 Line = Text | Spans
-MARGIN_FROM, LONGEST_RULE = 56, 76
+MARGIN_FROM = 56
+"""A page of this width can spare a cell for a margin."""
+LONGEST_RULE = 76
+LONGEST_HEADING, SHORTEST_NAME = 9, 12
+"""What a table that is too wide cuts its headings to, and the least that it leaves of a name."""
 
 
 class Page(Sequence[Text]):
     """Blocks that have been laid out. A line becomes `Text` only when it is shown.
 
-    Blank lines part the steps of a derivation if all before the next heading fits in `height`.
+    Blank lines part the steps of a derivation if the whole page then fits in `height`.
     """
 
     def __init__(self, blocks: Iterable[Block], width: int, height: int, theme: Theme) -> None:
@@ -34,14 +38,16 @@ class Page(Sequence[Text]):
         self.key: tuple[int, Formula] | None = None
         """The formula of the figure that matters most, and the number of its last line."""
         # The accent alone would be lost among the classes' colours.
-        key = theme.key + Style(reverse=True)
-        parts = [*_parts(blocks, width - len(self._margin), key)]
-        gaps = [False, *(_is_new_step(one[0], other[0]) for one, other in pairwise(parts))]
-        headings = [at for at, (block, _) in enumerate(parts) if at and isinstance(block, Heading)]
-        opening = slice(min(headings, default=None))
-        airy = sum(len(lines) for _, lines in parts[opening]) + sum(gaps[opening]) <= height
-        for at, (block, lines) in enumerate(parts):
-            if (airy and gaps[at]) or at in headings:
+        key_style = theme.key + Style(reverse=True)
+        parts = list(_parts(blocks, width - len(self._margin), key_style))
+        new_steps = {
+            index
+            for index, ((before, _), (block, _)) in enumerate(pairwise(parts), start=1)
+            if _is_new_step(before, block)
+        }
+        has_room = sum(len(lines) for _, lines in parts) + len(new_steps) <= height
+        for index, (block, lines) in enumerate(parts):
+            if index in new_steps and (has_room or isinstance(block, Heading)):
                 self._lines.append([])
             self._lines += lines
             if isinstance(block, Formula) and block.is_key:
@@ -73,7 +79,7 @@ def _ink(label: int, theme: Theme) -> Style:
     """A class's colour, deep enough for digits to be read in it."""
     if not theme.colourful:
         return Style.null()
-    if Color.parse(theme.background).brightness < 0.5:
+    if not theme.is_light:
         return foreground(label)
     return Style(color=Color.parse(class_colour(label)).darken(0.16).hex6)
 
@@ -83,7 +89,7 @@ def _is_new_step(before: Block, block: Block) -> bool:
         return False
     if isinstance(block, Formula):
         return bool(block.label) and not (isinstance(before, Formula) and before.label)
-    return not (isinstance(before, Prose) and isinstance(block, Prose))
+    return not (isinstance(before, Prose | Legend) and isinstance(block, Prose))
 
 
 def _parts(
@@ -119,11 +125,12 @@ def _heading(heading: Heading, width: int) -> list[Text]:
 
 
 def _grid(grid: Grid, width: int) -> list[Text]:
-    """A table that fits, if shortening its names will do. Numbers are left whole."""
-    for most in (1000, 24, 14, 9, 6):
-        header = [clipped(cell, max(most, 7)) for cell in grid.header]
-        rows = [[clipped(row[0], 2 * most), *row[1:]] for row in grid.rows]
-        lines = Grid(header, rows, grid.labels, 2 if most > 24 else 1).lines()
-        if max(map(cell_len, lines)) <= width:
-            break
+    """A table, with its headings and names shortened if it is too wide. Numbers are left whole."""
+    lines = grid.lines()
+    if max(map(cell_len, lines)) > width:
+        header = [grid.header[0], *(clipped(cell, LONGEST_HEADING) for cell in grid.header[1:])]
+        figures = Grid(header[1:], [row[1:] for row in grid.rows], labels=0, spacing=1).lines()
+        room = max(width - max(map(cell_len, figures)) - 1, SHORTEST_NAME)
+        header, *rows = ([clipped(name, room), *cells] for name, *cells in (header, *grid.rows))
+        lines = Grid(header, rows, grid.labels, spacing=1).lines()
     return [Text(lines[0], DIM), *map(Text, lines[1:])]

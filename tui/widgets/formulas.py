@@ -3,12 +3,12 @@
 Lines are lists of spans, which cost far less than `Text` where there are thousands.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.style import Style
 
-from dtcore.explain import Formula, Legend, Tally
+from dtcore.explain import Formula, Legend, Tally, as_class
 from dtcore.export import class_symbol
 from dtcore.text import clipped, visible
 from tui.widgets.text import wrapped
@@ -18,9 +18,10 @@ Span = tuple[str, Style | str | int]
 """Words with their style, or with the label of the class whose colour they have."""
 Spans = list[Span]
 
-LONGEST_LEAP = 48
-"""How far a result moves to line up with others. The eye would lose its line over more."""
+LAST_COLUMN = 68
+"""Results line up no further right than this. The eye would lose its line over a longer gap."""
 GAP = 2
+SIGN = len(" = ")
 
 
 def set_formulas(formulas: Sequence[Formula], width: int, key: Style) -> list[list[Spans]]:
@@ -28,11 +29,11 @@ def set_formulas(formulas: Sequence[Formula], width: int, key: Style) -> list[li
     names = [visible(formula.label or f"  {formula.name}") for formula in formulas]
     indent = max(map(len, names), default=0) + 1
     bodies = [_steps(formula, indent, width) for formula in formulas]
-    columns = _columns(end for _, end in bodies if end)
+    results_at = max((end for _, end in bodies if end <= LAST_COLUMN), default=0)
     for formula, name, (lines, end) in zip(formulas, names, bodies, strict=True):
-        result = len(formula.result) + 3
+        result = SIGN + len(formula.result)
         if end:
-            column = min(columns[end], width - result)
+            column = max(end, min(results_at, width - result))
             lines[-1].append((" " * (column - end + 1), ""))
         else:
             column = indent - 1
@@ -58,73 +59,64 @@ def _add_remark(lines: list[Spans], remark: str, end: int, width: int) -> None:
 def _steps(formula: Formula, indent: int, width: int) -> tuple[list[Spans], int]:
     """The lines up to the result, and where the last ends: 0 if the result has no room there."""
     lines: list[Spans] = []
+    result = SIGN + len(formula.result)
     end = width
     for terms in formula.steps:
-        if end + sum(len(term.text) + 3 for term in terms) > width:
+        if end + sum(SIGN + len(term.text) for term in terms) > width:
             end = width  # a step that must be broken starts a line
-        for at, term in enumerate(terms):
-            sign, words = (term.sign, term.text) if at else ("=", term.leading)
-            # The last term of a long sum goes down with the result, which then lines up.
-            is_last = at == len(terms) - 1 > 1 and terms is formula.steps[-1]
-            if end + 3 + len(words) + is_last * (3 + len(formula.result)) > width:
+        for index, term in enumerate(terms):
+            sign, words = (term.sign, term.text) if index else ("=", term.leading)
+            needed = SIGN + len(words)
+            if terms is formula.steps[-1] and index == len(terms) - 1 > 0:
+                needed += result  # the last term goes down with the result, which then lines up
+            if end + needed > width:
                 lines.append([(" " * indent, ""), (f"{sign} ", "")])
                 end = indent - 1
             else:
                 lines[-1].append((f" {sign} ", ""))
             lines[-1].append((words, "" if term.label is None else term.label))
-            end += 3 + len(words)
-    return lines, end if end + 3 + len(formula.result) <= width else 0
-
-
-def _columns(ends: Iterable[int]) -> dict[int, int]:
-    """For each end of a line, the column that it is padded to. Near ones share a column."""
-    columns: dict[int, int] = {}
-    column = 0
-    for end in sorted(set(ends), reverse=True):
-        if not 0 <= column - end <= LONGEST_LEAP:
-            column = end
-        columns[end] = column
-    return columns
+            end += SIGN + len(words)
+    return lines, end if end + result <= width else 0
 
 
 def set_tallies(tallies: Sequence[Tally], width: int) -> list[list[Spans]]:
     """Each tally's lines. The counts line up, beside their titles or else under them."""
     digits = max((len(count.weight) for tally in tallies for count in tally.counts), default=0)
-    cell = digits + 2 + GAP
+    cell = len("● ") + digits + GAP
+    all_cells = [_tally_cells(tally, cell) for tally in tallies]
+    widest = max((sum(len(words) for words, _ in cells) for cells in all_cells), default=0)
     titles = [visible(tally.title) for tally in tallies]
-    needs = [
-        cell * len(tally.counts) - GAP if tally.counts else len(tally.size) for tally in tallies
-    ]
-    room = width - GAP - max(needs, default=0)
+    room = width - GAP - widest
     column = max((cells for cells in map(cell_len, titles) if cells <= room), default=0) + GAP
-    with_size = all(
-        column + need + GAP + len(tally.size) <= width
-        for tally, need in zip(tallies, needs, strict=True)
-        if tally.counts
-    )
-    all_lines = []
-    lines: list[Spans]
-    for tally, title in zip(tallies, titles, strict=True):
-        cells: Spans = [
-            (f"{class_symbol(label)} {weight}".ljust(cell), DIM if weight == "0" else label)
-            for label, _, weight in tally.counts
-        ]
-        if with_size or not cells:
-            cells.append((tally.size, DIM if cells else ""))
-        if (length := cell_len(title)) <= room:
-            lines = [[(title, BOLD), (" " * (column - length), ""), *cells]]
-        else:
-            parts = [title] if length <= width else [one.plain for one in wrapped(title, width)]
-            lines = [[(part, BOLD)] for part in parts]
-            per_line = len(cells) if with_size else max((width - column + GAP) // cell, 1)
-            lines += _in_rows(cells, per_line, column)
+
+    all_lines: list[list[Spans]] = []
+    for title, cells in zip(titles, all_cells, strict=True):
+        if cell_len(title) <= room:
+            all_lines.append([[(title, BOLD), (" " * (column - cell_len(title)), ""), *cells]])
+            continue
+        lines: list[Spans] = [[(line.plain, BOLD)] for line in wrapped(title, width)]
+        if column + widest <= width:
+            lines.append([(" " * column, ""), *cells])
+        else:  # so many classes take several lines, and leave out the size
+            lines += _in_rows(cells[:-1] or cells, max(width // cell, 1), column)
         all_lines.append(lines)
     return all_lines
 
 
+def _tally_cells(tally: Tally, cell: int) -> Spans:
+    """Each class's symbol and count, padded to `cell`, and then the size."""
+    if not tally.counts:
+        return [(tally.size, "")]
+    cells: Spans = [
+        (f"{class_symbol(label)} {weight}".ljust(cell), DIM if weight == "0" else label)
+        for label, _, weight in tally.counts
+    ]
+    return [*cells, (tally.size, DIM)]
+
+
 def set_legend(legend: Legend, width: int) -> list[Spans]:
     """The classes' symbols and names, in as many columns as fit."""
-    names = [clipped(count.name, width - 2) for count in legend.counts]
+    names = [clipped(as_class(count.name), width - 2) for count in legend.counts]
     cell = max(map(cell_len, names)) + 2 + GAP
     spans: Spans = []
     for count, name in zip(legend.counts, names, strict=True):
