@@ -1,9 +1,12 @@
 """The command line's grammar. The explorer shares the options."""
 
 import argparse
+import os
+import sys
 from collections.abc import Collection
 from typing import Any, NoReturn
 
+from dtcore.errors import DtreeError
 from dtcore.options import (
     CHECKING,
     DECIDING,
@@ -120,6 +123,25 @@ def given_options(parsed: argparse.Namespace) -> dict[str, Any]:
 
 def options_of(parsed: argparse.Namespace) -> Options:
     return Options().changed(given_options(parsed))
+
+
+def source_from_argument(argument: str) -> str | bytes:
+    """The source that a command line names. `-` stands for all that is piped in."""
+    if argument != "-":
+        return argument
+    if sys.stdin is None or sys.stdin.isatty():
+        raise DtreeError("- reads a table from standard input, but nothing is piped in.")
+    from dtcore.read import read_stream  # not before, since it imports pandas
+
+    return read_stream(sys.stdin.buffer)
+
+
+def file_behind_stdin() -> os.stat_result | None:
+    """The identity of the file behind standard input, so that no output replaces it."""
+    try:
+        return os.fstat(0)
+    except OSError:
+        return None
 
 
 def parser() -> argparse.ArgumentParser:

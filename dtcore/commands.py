@@ -4,7 +4,6 @@ Results go to standard output, and notes and progress to standard error.
 """
 
 import io
-import os
 import re
 import shutil
 import sys
@@ -19,7 +18,7 @@ import simplejson
 
 from dtcore import progress, text
 from dtcore.analysis import ClassScore, Score
-from dtcore.arguments import given_options, options_of
+from dtcore.arguments import file_behind_stdin, given_options, options_of, source_from_argument
 from dtcore.errors import DtreeError
 from dtcore.explain import (
     Grid,
@@ -47,7 +46,7 @@ from dtcore.fit import TableDataset
 from dtcore.loading import load_table, prepare
 from dtcore.model import Model
 from dtcore.options import HANDOUTS
-from dtcore.read import BUNDLED, Origin, Raw, Source, path_of, read_stream, unique_names
+from dtcore.read import BUNDLED, Origin, Raw, path_of, unique_names
 from dtcore.session import (
     columns_report,
     grow_report,
@@ -322,23 +321,6 @@ def run_export(arguments: Namespace) -> None:
 
 
 # Input
-
-
-def source_from_argument(argument: str) -> Source:
-    """The source that a command line names. `-` stands for all that is piped in."""
-    if argument != "-":
-        return argument
-    if sys.stdin is None or sys.stdin.isatty():
-        raise DtreeError("- reads a table from standard input, but nothing is piped in.")
-    return read_stream(sys.stdin.buffer)
-
-
-def file_behind_stdin() -> os.stat_result | None:
-    """The identity of the file behind standard input, so that no output replaces it."""
-    try:
-        return os.fstat(0)
-    except OSError:
-        return None
 
 
 def _file_behind(origin: Origin) -> Input:

@@ -17,7 +17,11 @@ def explore(
     from tui.launch import run  # not before: `dtree-tui --help` must not wait for Textual
 
     state = random.getstate()
-    for name in ("tui.app", "plotext"):  # The libraries draw random numbers as they load.
+    for name in (
+        "tui.app",
+        "tui.screens.navigation",
+        "plotext",
+    ):  # The libraries draw random numbers as they load.
         import_module(name)
     random.setstate(state)
     given = {"target": target, **options} if target is not None else options

@@ -20,7 +20,7 @@ from tui.runtime.process import tuned_for_latency
 
 pty = pytest.importorskip("pty")
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
-PATIENCE = 120
+PATIENCE = 60
 
 
 class Terminal:

@@ -14,7 +14,6 @@ from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import Any, Protocol
 
-from dtcore.database import end_queries
 from dtcore.errors import DtreeError
 
 ENDING = [
@@ -134,6 +133,16 @@ def tuned_for_latency() -> Iterator[None]:
             gc.unfreeze()
 
 
+def import_for_good(module: str) -> None:
+    """Import a large module, and exempt all that exists by then from garbage collection."""
+    gc.disable()  # the libraries load a tenth faster
+    try:
+        import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
 def collect_garbage() -> None:
     """For a pause in the keys."""
     if gc.get_count()[2] > COLLECTION_DUE:
@@ -166,7 +175,10 @@ def _ending_on_signals(app: TerminalApp, received: list[int]) -> Iterator[None]:
                 app.exit_from_thread()
                 if ended.wait(LONGEST_EXIT):
                     return
-            end_queries()
+            if "dtcore.database" in sys.modules:  # otherwise no query has been made
+                from dtcore.database import end_queries
+
+                end_queries()
             os._exit(128 + number)
 
     watcher = threading.Thread(target=watch, daemon=True)

@@ -14,21 +14,21 @@ from dtcore.errors import DtreeError
 from dtcore.explain import import_notes
 from dtcore.files import Input
 from dtcore.fit import TableDataset
-from dtcore.options import Options
 from dtcore.passwords import without_passwords
 from dtcore.read import Source
 from dtcore.session import EvaluatedTree, Exploration, PracticeRound, ResumedTree, change_settings
 from dtcore.state import ModelState
 from tui.dialogs.connecting import ask_before_connecting
-from tui.dialogs.leaving import ask_before_leaving
+from tui.dialogs.leaving import UnsavedQuestion, ask_before_leaving
 from tui.runtime.jobs import Work
 from tui.runtime.recovery import Recovery, RecoveryCopy
 from tui.screens.base import BaseScreen
-from tui.screens.chooser import PASTING, Chooser
+from tui.screens.chooser import Chooser
 from tui.screens.evaluation import EvaluationBrowser, EvaluationScreen
 from tui.screens.explorer import Explorer
 from tui.screens.practice import Practice
 from tui.screens.setup import SetUp
+from tui.screens.starting import Starting
 from tui.screens.tables import TableChooser
 from tui.screens.unsaved import Unsaved
 from tui.state.loading import Catalog, Loaded, Setting, is_quick, load
@@ -59,8 +59,6 @@ class Navigation:
     def __init__(
         self, app: App[None], source: Any, options: dict[str, Any], data: Source | None
     ) -> None:
-        """Small data is read here, so that a mistake is reported before the screen changes."""
-        Options().changed(options)
         self.app, self.given, self.recovery = app, options, Recovery()
         self.explorer: Explorer | None = None
         self.source: Source | None = None
@@ -68,40 +66,38 @@ class Navigation:
         """The last one that was named."""
         self.piped: Input = None
         """The file behind standard input, which nothing may replace."""
-        self.failure: str | None = None
-        """Why the explorer could not go on."""
         self.returns_model = False
         """Whether Python started the explorer, and gets its tree at the end."""
         self.left_on_purpose = False
         self._evaluated_on = ""
         self._first = None if source is None else partial(load, source, options, data)
-        self._opening = f"Opening {without_passwords(source)}" if isinstance(source, str) else ""
-        at_once = is_quick(source, data) and not options.get("query")
-        self._loaded = self._first() if self._first and at_once else None
+        self._first_sources = source, data
+        self._loaded: Loaded | None = None
 
     # Opening
 
-    def begin(self) -> None:
-        if self._loaded and self._loaded.is_ready:
-            self.show_loaded(self._loaded)
-            return
-        self.app.push_screen(chooser := Chooser(self, can_go_back=False))
-        if self._loaded:
-            self.show_loaded(self._loaded)
-        elif self._first:
-            chooser.say(self._opening)
-            self.app.call_later(self._load_first, self._first, chooser)
+    def read_if_small(self) -> None:
+        """Read what was named at the start, unless that may take a while."""
+        if self._first and is_quick(*self._first_sources) and not self.given.get("query"):
+            self._loaded = self._first()
 
-    def _load_first(self, work: Work[Loaded], chooser: Chooser) -> None:
+    def begin(self, starting: Starting) -> None:
+        """Go on from the opening screen, once what was named has been read."""
+
+        def show_chooser() -> None:
+            self.app.push_screen(Chooser(self, can_go_back=False))
+
         def show(loaded: Loaded) -> None:
-            chooser.say(PASTING)
+            if not loaded.is_ready:  # Esc goes back to it from the set-up
+                show_chooser()
             self.show_loaded(loaded)
 
-        def stop(error: str) -> None:
-            self.failure = error
-            self.app.exit()
-
-        chooser.attempt(lambda: chooser.jobs.start("open", "Reading", work, show, stop))
+        if self._loaded:
+            show(self._loaded)
+        elif self._first:
+            starting.read(self._first, then=show, cancelled=show_chooser)
+        else:
+            show_chooser()
 
     def _load(self, work: Work[Loaded], screen: BaseScreen) -> None:
         def show(loaded: Loaded) -> None:
@@ -269,6 +265,13 @@ class Navigation:
     def close_recovery(self) -> None:
         """Leave the recovery copies behind, unless the user chose to quit."""
         self.recovery.close(keep=not self.left_on_purpose)
+
+    def quit(self) -> None:
+        screen = self.app.screen
+        if isinstance(screen, SetUp) and screen.has_changes:
+            screen.ask_before("quit", self.leave)
+        elif not isinstance(screen, UnsavedQuestion):
+            self.leave()
 
     def leave(self) -> None:
         def go() -> None:

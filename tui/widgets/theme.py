@@ -1,30 +1,16 @@
 """The styles of the classes, and those that follow Textual's theme."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from rich.color import Color as RichColor
 from rich.style import Style
 from textual.app import App
 from textual.color import Color
-from textual.theme import BUILTIN_THEMES
 
 from dtcore.export import class_colour
 from tui.widgets.ascii import AsciiFilter, key_names
 
-# Textual's own accent is an orange, which would be taken for the second class.
-THEMES = [
-    replace(BUILTIN_THEMES["textual-dark"], accent="#a48fff", primary="#7560d8", panel="#262338"),
-    replace(
-        BUILTIN_THEMES["textual-light"],
-        accent="#5a3fd0",
-        primary="#5a3fd0",
-        foreground="#0c0c12",
-        background="#ffffff",
-        surface="#f1eff9",
-        panel="#e6e1fa",
-    ),
-]
 HOLDOUT_COLOURS = {"dark": "#ff7ad9", "light": "#c2128f"}
 LEVEL_COLOUR = "#14b8a6"
 DIM, BOLD = Style(dim=True), Style(bold=True)
