@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 from rich.cells import cell_len
 from textual import events
+from textual.keys import key_to_character
 
 from tui.app import ExplorerApp
 
@@ -20,7 +21,7 @@ def _settled(screen):
 
 class User:
     def __init__(self, app, pilot):
-        self.app, self.pilot, self.side = app, pilot, "Column"
+        self.app, self.pilot = app, pilot
 
     async def press(self, keys):
         for key in keys.split():
@@ -30,7 +31,7 @@ class User:
     async def burst(self, keys):
         """All at once, as over a slow connection."""
         for key in keys.split():
-            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+            self.app.post_message(events.Key(key, key_to_character(key)))
         await self.settle()
 
     async def resize(self, size):
@@ -95,13 +96,11 @@ class User:
         return [strip.text for strip in widget.render_lines(widget.outer_size.region)]
 
     def widget(self, name):
-        """A part by its id, or a panel by its view. The `side` is the view last asked for."""
+        """A part by its id, or one of the explorer's panels by a name such as `tree` or `splits`."""
         screen = self.app.screen
         if found := screen.query(name if name[0] == "." else f"#{name}"):
             return found.first()
-        views = screen.workspace.views
-        wanted = self.side if name == "side" else getattr(views, name).name
-        panels = [panel for panel in screen.panels if panel.display and panel.view.name == wanted]
+        panels = [panel for panel in screen.workspace.panels if panel.display and _is(panel, name)]
         assert panels, f"{name} is not on show:\n{self.screen}"
         return panels[0]
 
@@ -116,13 +115,29 @@ class User:
         (line,) = [line for line in self.lines(name) if line[1] == "▶"]
         return " ".join(line[2:-1].split())
 
-    async def view(self, name):
-        """Press v until a view is on show."""
-        self.side, workspace = name, self.app.screen.workspace
-        for _ in range(14):
-            if all(place.view.name != name for place in workspace.places):
-                await self.press("v")
-        assert self.widget("side")
+    async def command(self, words):
+        """Choose the first command in the palette that has these words."""
+        await self.press("ctrl+p")
+        await self.burst(" ".join("space" if letter == " " else letter for letter in words))
+        assert self.app.screen.list.option_count, f"No command has the words {words!r}"
+        await self.press("enter")
+
+    async def focus(self, name):
+        """Give a panel the keys, by its workspace's number and Tab."""
+        screen = self.app.screen
+        if not any(_is(panel, name) for panel in screen.workspace.in_use):
+            for number, workspace in enumerate(screen.workspaces.values(), 1):
+                if any(_is(panel, name) for panel in workspace.in_use):
+                    await self.press(str(number))
+                    break
+        for _ in screen.workspace.in_use:
+            if not _is(screen.focused, name):
+                await self.press("tab")
+        assert _is(screen.focused, name), f"Tab never reaches {name}:\n{self.screen}"
+
+
+def _is(panel, name):
+    return type(panel).__name__ == f"{name.capitalize()}Panel"
 
 
 @asynccontextmanager

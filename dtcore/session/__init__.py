@@ -35,6 +35,7 @@ from dtcore.session.operations import (
     decision_figures,
     grow_one_step,
     grow_subtree,
+    has_open_leaves,
     move_cutoff,
     options_toggling,
     pruning_planner,

@@ -107,6 +107,10 @@ def open_leaves(root: Node, start: Path) -> Iterator[Path]:
     return map(tree.path, np.roll(untried, -before_start).tolist())
 
 
+def has_open_leaves(root: Node) -> bool:
+    return next(open_leaves(root, ()), None) is not None
+
+
 def grow_one_step(model: ModelState, selected: Path) -> Change:
     """Let the algorithm split the next open leaf, or say why it stops there."""
     path = _next_to_grow(model, selected)
@@ -169,8 +173,8 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
         if plan:
             after = after.pruned(plan, plan.chosen)
             message += f" {pruning_verdict(plan)}"
-    if not is_whole_tree and next(open_leaves(after.root, path), None) is not None:
-        message += " Press n for the next open leaf."
+    if not is_whole_tree and has_open_leaves(after.root):
+        message += " That is only a part of the tree: press g again to grow the rest."
     message += imported_figures_note(model)
     return Change(after, f"growing below {name}", message, changed=path, is_choice=False)
 

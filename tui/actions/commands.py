@@ -15,6 +15,7 @@ from dtcore.session import (
     cut_subtree,
     grow_one_step,
     grow_subtree,
+    has_open_leaves,
     move_cutoff,
     options_toggling,
     price_split,
@@ -26,19 +27,6 @@ from tui.actions.action import ActionHost, Handler
 from tui.dialogs import predict
 from tui.dialogs.host import Host
 from tui.state.session import RESAMPLES, Analysis, Cursor, Session
-from tui.views.arrangements import Space
-
-
-def move(lines: int) -> Handler:
-    return lambda session, screen: screen.workspace.view.move(lines)
-
-
-def page(pages: int) -> Handler:
-    return lambda session, screen: screen.workspace.view.move(pages * screen.workspace.view.height)
-
-
-def sideways(steps: int, far: bool = False) -> Handler:
-    return lambda session, screen: screen.workspace.view.sideways(steps, far)
 
 
 def move_in_tree(lines: int) -> Handler:
@@ -49,60 +37,29 @@ def parent(session: Session, screen: Host) -> None:
     session.select(session.path[:-1])
 
 
-def enter(session: Session, screen: Host) -> None:
-    views = screen.workspace.views
-    if session.cursor.filter is not None:
-        session.stop_filtering()
-    elif session.pruning:
-        _take_pruning(session)
-    elif screen.workspace.view is views.rows:
-        predict.predict(session, screen)
-    elif screen.workspace.view in views.of_leaves:
-        if (path := views.leaves.path) is not None:
-            session.select(path)
-            screen.workspace.show(views.tree, focus=True)
-    else:
-        session.check_free()
-        _split(session)
-
-
-def _split(session: Session) -> None:
+def split(session: Session, screen: Host) -> None:
     ranking = session.require_ranking()
     candidate, model, path = session.candidate, session.model, session.path
-    if candidate is None:
-        left_out = session.column in ranking.dataset.left_out
-        raise DtreeError(
-            "This column is left out. Press i to use it."
-            if left_out
-            else "This column has no split here."
-        )
-    if session.has_split(candidate):
+    if session.column in ranking.dataset.left_out:
+        toggle_column(session, screen)
+    elif candidate is None:
+        raise DtreeError("This column has no split here.")
+    elif session.has_split(candidate):
         raise DtreeError(
             "The node has this split already. Choose another, or press ] for the next node."
         )
-    session.split("Splitting", lambda: split_node(model, path, candidate.split, ranking))
+    else:
+        session.split("Splitting", lambda: split_node(model, path, candidate.split, ranking))
 
 
-def _take_pruning(session: Session) -> None:
-    assert session.pruning is not None
+def take_pruning(session: Session) -> None:
+    if session.pruning is None:
+        return
     (plan, step), model = session.pruning, session.exploration.model
     if depths := session.depths:
-        session.change("Pruning", lambda: depths.taken(step))
-        return
-    session.change("Pruning", lambda: apply_pruning(model, plan, step))
-
-
-def slide_depth(session: Session, screen: Host) -> None:
-    model = session.model
-
-    def begin(plan: Depths) -> None:
-        session.show_pruning(plan, plan.start)
-        session.say(plan.verdict)
-        screen.workspace.open_at(Space.PREDICTIONS, screen.workspace.views.predictions)
-
-    session.say("Growing the tree for every depth…")
-    session.jobs.start("change", "Growing", partial(Depths, model), begin, waits=False)
-    session.hold_keys()
+        session.split("Pruning", lambda: depths.taken(step))
+    else:
+        session.split("Pruning", lambda: apply_pruning(model, plan, step))
 
 
 def practise(session: Session, screen: ActionHost) -> None:
@@ -130,7 +87,7 @@ def best(session: Session, screen: Host) -> None:
         session.go_to_best()
 
 
-def round_threshold(session: Session, screen: Host) -> None:
+def round_off(session: Session, screen: Host) -> None:
     ranking, old = session.require_ranking(), session.candidate
     if old is None:
         raise DtreeError("This column has no split here to round.")
@@ -156,14 +113,22 @@ def round_threshold(session: Session, screen: Host) -> None:
     session.move_to(lambda: ranking.measure(rounded_split(ranking, old.split)), price)
 
 
-def next_step(session: Session, screen: Host) -> None:
+def step(session: Session, screen: Host) -> None:
     model, path = session.model, session.path
     session.split("Scoring", lambda: grow_one_step(model, path))
 
 
 def grow(session: Session, screen: Host) -> None:
-    model, path = session.model, session.path
-    session.change("Growing", lambda: grow_subtree(model, path))
+    """Below the selected node or, straight after that, everywhere else too."""
+    model = session.model
+    is_again = session.partly_grown == (model, session.path)
+    path = () if is_again else session.path
+
+    def remember() -> None:
+        if path and has_open_leaves(session.model.root):
+            session.partly_grown = session.model, session.path
+
+    session.change("Growing", lambda: grow_subtree(model, path), remember)
 
 
 def cut(session: Session, screen: Host) -> None:
@@ -201,29 +166,10 @@ def toggle_column(session: Session, screen: Host) -> None:
     session.hold_keys()
 
 
-def fold(session: Session, screen: Host) -> None:
-    if not session.node.children:
-        raise DtreeError("A leaf has nothing to fold.")
-    screen.workspace.views.tree.fold()
-
-
-def fold_below(session: Session, screen: Host) -> None:
-    screen.workspace.views.tree.fold_below()
-
-
-def unfold_below(session: Session, screen: Host) -> None:
-    screen.workspace.views.tree.unfold_below()
-
-
-def open_workspace(space: Space) -> Handler:
-    return lambda session, screen: screen.workspace.open(space)
-
-
-def filter_columns(session: Session, screen: Host) -> None:
+def filter_columns(session: Session) -> None:
     session.check_free()
     session.require_ranking()
-    screen.workspace.show(screen.workspace.views.candidates, focus=True)
-    session.cursor = replace(session.cursor, filter="")
+    session.filter_columns("")
     session.say("Type a part of a column's name.")
 
 
@@ -249,18 +195,12 @@ def slide_cutoff(steps: int) -> Handler:
     return slide
 
 
-def wrong_rows(session: Session, screen: Host) -> None:
-    rows = screen.workspace.views.rows
-    rows.only_wrong = not screen.workspace.shows(rows) or not rows.only_wrong
-    screen.workspace.show(rows, focus=True)
-
-
 def stability(session: Session, screen: Host) -> None:
     _toggle_analysis(
         session,
         screen,
         Analysis.STABILITY,
-        f"How often each column wins in {RESAMPLES} resamples of these rows. Press f to go back.",
+        f"How often each column wins in {RESAMPLES} resamples of these rows. Esc goes back.",
     )
 
 
@@ -269,7 +209,7 @@ def lookahead(session: Session, screen: Host) -> None:
         session,
         screen,
         Analysis.LOOKAHEAD,
-        "Ranked by the gain from a split and one more on each side. Press d to go back.",
+        "Ranked by the gain from a split and one more on each side. Esc goes back.",
     )
 
 
@@ -280,22 +220,70 @@ def _toggle_analysis(session: Session, screen: Host, analysis: Analysis, about: 
         session.cursor = replace(session.cursor, analysis=None)
     else:
         session.cursor = Cursor(analysis=analysis)
-        screen.workspace.show(screen.workspace.views.candidates)
+        screen.show_view(screen.candidates)
         session.say(about)
 
 
-def cancel(session: Session, screen: Host) -> None:
-    is_previewing = session.pruning and not session.jobs.busy("change")
+def another_sample(session: Session, screen: Host) -> None:
+    raise DtreeError("Not yet.")
+
+
+def cancel(session: Session, screen: ActionHost) -> None:
+    """Take back the latest thing that is still in effect."""
+    is_previewing = session.mode and not session.jobs.busy("change")
     if not is_previewing and session.jobs.cancel():
         session.cursor = replace(session.cursor, analysis=None)
         session.say("Cancelled. The tree is as it was.")
-    elif session.cursor.filter is not None:
-        session.stop_filtering()
-    elif screen.workspace.is_zoomed:
-        screen.workspace.zoom()
-    elif session.pruning:
-        session.leave_pruning()
-    elif session.cursor.analysis and screen.workspace.view is screen.workspace.views.candidates:
+    elif screen.is_zoomed:
+        screen.is_zoomed = False
+    elif session.mode:
+        session.leave_preview()
+    elif session.cursor.analysis:
         session.cursor = replace(session.cursor, analysis=None)
     else:
-        screen.workspace.show(screen.workspace.views.candidates, focus=True)
+        screen.open_workspace("Split")
+
+
+# The screen and the program
+
+
+def workspace(name: str) -> Handler:
+    return lambda session, screen: screen.open_workspace(name)
+
+
+def next_panel(steps: int) -> Handler:
+    return lambda session, screen: screen.focus_next_panel(steps)
+
+
+def zoom(session: Session, screen: ActionHost) -> None:
+    screen.is_zoomed = not screen.is_zoomed
+    if screen.is_zoomed:
+        session.say("Press z again to see the other panels.")
+
+
+def toggle_working(session: Session, screen: ActionHost) -> None:
+    screen.toggle_working()
+
+
+def palette(session: Session, screen: ActionHost) -> None:
+    screen.action_palette()
+
+
+def evaluate(session: Session, screen: ActionHost) -> None:
+    screen.navigator.evaluate()
+
+
+def set_up(session: Session, screen: ActionHost) -> None:
+    screen.navigator.set_up_again()
+
+
+def open_another(session: Session, screen: ActionHost) -> None:
+    screen.navigator.choose_table()
+
+
+def recover(session: Session, screen: ActionHost) -> None:
+    screen.navigator.offer_recovery()
+
+
+def leave(session: Session, screen: ActionHost) -> None:
+    screen.navigator.leave()

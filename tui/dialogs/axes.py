@@ -12,7 +12,7 @@ TARGET = "target"
 
 
 def axes(session: Session, screen: Host) -> None:
-    dataset, view = session.model.data, screen.workspace.views.predictions
+    dataset, view = session.model.data, screen.predictions
     across = {str(column): dataset.fields[column].name for column in dataset.features}
     upwards = {TARGET: dataset.target.name, **across}
     session.request_candidates()
@@ -23,7 +23,7 @@ def axes(session: Session, screen: Host) -> None:
             raise DtreeError("Choose two different columns.")
         chosen = int(values["x"]), None if values["y"] == TARGET else int(values["y"])
         view.chosen = None if values["follow"] == "on" else chosen
-        return lambda: screen.workspace.show(view)
+        return lambda: screen.show_view(view)
 
     follow = "follow the tree and the cursor instead"
     entries = [

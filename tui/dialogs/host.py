@@ -5,7 +5,13 @@ from typing import Protocol, runtime_checkable
 
 from textual.screen import ModalScreen
 
-from tui.views.workspace import Workspace
+from tui.views.candidates import CandidatesView
+from tui.views.diagram import DiagramView
+from tui.views.leaves import LeavesView
+from tui.views.predictions import PredictionsView
+from tui.views.pruning import StepsView
+from tui.views.rows import RowsView
+from tui.views.view import View
 
 
 @runtime_checkable
@@ -21,7 +27,16 @@ class Asker(Protocol):
 class Host(Asker, Protocol):
     """The explorer's screen, as a handler sees it."""
 
-    @property
-    def workspace(self) -> Workspace: ...
+    candidates: CandidatesView
+    diagram: DiagramView
+    leaves: LeavesView
+    predictions: PredictionsView
+    rows: RowsView
+    steps: StepsView
+
+    def is_shown(self, view: View) -> bool: ...
+
+    def show_view(self, view: View) -> None:
+        """Give a view the keys, in this workspace if that has it."""
 
     def copy_to_clipboard(self, words: str) -> None: ...

@@ -15,7 +15,6 @@ from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host
 from tui.state.session import Session
-from tui.views.arrangements import Space
 from tui.widgets.marks import class_name
 from tui.widgets.text import plain
 
@@ -24,11 +23,11 @@ MOST_CATEGORIES, LONGEST_RULE = 12, 700
 
 def name_leaf(session: Session, screen: Host) -> None:
     """In Segments, the cursor then goes on to the next leaf."""
-    model, path, workspace = session.model, session.path, screen.workspace
+    model, path = session.model, session.path
     if session.node.children:
         raise DtreeError("Only a leaf has a name. Select one, or press 4 for the list of leaves.")
     number, old = leaf_number(model.root, path), model.schema.segment_names.get(path, "")
-    then = workspace.views.leaves.path_after(1) if workspace.space is Space.SEGMENTS else None
+    then = screen.leaves.path_after(1) if screen.is_shown(screen.leaves) else None
 
     def take(values: Values) -> Callable[[], object]:
         named = model.relabel({number: values["name"]})

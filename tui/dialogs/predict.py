@@ -34,9 +34,9 @@ LONGEST_TITLE = 60
 def predict(session: Session, screen: Host) -> None:
     if not session.model.root.children:
         raise DtreeError("A single leaf predicts the same for every row. Split it first.")
-    rows = screen.workspace.views.rows
+    rows = screen.rows
     row = None
-    if screen.workspace.shows(rows):
+    if screen.is_shown(rows):
         rows.request()
         row = rows.row
     screen.open_dialog(_Predictor(session, screen, row))
@@ -142,7 +142,7 @@ class _Predictor(PreviewForm):
         if not below.area or (why := self._request_answer()) is None:
             return [Text("Working…", DIM)]
         if min(picture) > 0:
-            cards = self.host.workspace.views.tree.cards
+            cards = self.host.diagram.cards
             self.picture.show(lit_diagram(why, cards, picture, theme_of(self.app)))
         lines = explanation(why, *below)
         for line in lines:

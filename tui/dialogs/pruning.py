@@ -1,11 +1,12 @@
-"""The dialog that chooses a pruning method."""
+"""The dialog that chooses a pruning method, and the slider of depths."""
 
 from collections.abc import Callable
+from functools import partial
 
 from dtcore.errors import DtreeError
 from dtcore.explain import pruning_verdict
 from dtcore.fit import PruningPlan, needs_rows
-from dtcore.session import pruning_planner
+from dtcore.session import Depths, pruning_planner
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.host import Host
@@ -17,6 +18,7 @@ PRUNING = {
     "reduced-error": "cut where the holdout is no worse",
     "early-stop": "split only where the holdout improves",
 }
+BY_DEPTH = "depth"
 
 
 def prune(session: Session, screen: Host) -> None:
@@ -31,9 +33,11 @@ def prune(session: Session, screen: Host) -> None:
             return
         session.show_pruning(plan, plan.chosen)
         session.say(pruning_verdict(plan))
-        screen.workspace.show_pruning()
+        screen.show_view(screen.steps)
 
     def take(values: Values) -> Callable[[], None]:
+        if values["method"] == BY_DEPTH:
+            return partial(slide_depth, session, screen)
         work = pruning_planner(model, values["method"])
         return lambda: session.jobs.start("change", "Pruning", work, begin)
 
@@ -42,5 +46,17 @@ def prune(session: Session, screen: Host) -> None:
         for method, about in PRUNING.items()
         if session.has_every_row or not needs_rows(method, model.data.options)
     }
+    choices[BY_DEPTH] = "depth: try each, and watch the predictions overfit"
     entry = Entry("method", "Method", algorithm.prune, choices=choices)
     screen.open_dialog(Form("Prune", [entry], take, "show the steps"))
+
+
+def slide_depth(session: Session, screen: Host) -> None:
+    def begin(plan: Depths) -> None:
+        session.show_pruning(plan, plan.start)
+        session.say(plan.verdict)
+        screen.show_view(screen.predictions)
+
+    session.say("Growing the tree for every depth…")
+    session.jobs.start("change", "Growing", partial(Depths, session.model), begin, waits=False)
+    session.hold_keys()

@@ -213,7 +213,7 @@ class Jobs:
             earlier.cancelled = True
 
         def finish() -> None:
-            if not job.cancelled:
+            if job.running:  # otherwise it was cancelled, or delivered while its frame waited
                 self._deliver(lane, job)
                 self._changed()
 

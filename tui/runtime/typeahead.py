@@ -21,13 +21,13 @@ LONGEST_FLUSH, LOOK_AGAIN = 0.5, 0.01
 
 
 @runtime_checkable
-class KeyGate(Protocol):
-    """A screen on which a key may have to wait for background work."""
+class HoldsKeys(Protocol):
+    """A screen on which the last key may still be waiting for background work."""
 
-    def prepare_for(self, key: str) -> bool:
-        """Request what the key will act on, and tell whether the key must wait for it."""
+    @property
+    def holds_keys(self) -> bool: ...
 
-    def say_keys_wait(self) -> None: ...
+    def drop_held_key(self) -> None: ...
 
 
 class TypeAhead:
@@ -47,33 +47,34 @@ class TypeAhead:
         """Whether it may be handled now. If not, it is posted to the app again in its turn."""
         if typed is self._next:
             return True
-        if self._waiting and self._too_early(self._waiting[0]) and _key(typed) in INTERRUPTS:
+        is_interrupt = isinstance(typed, events.Key) and typed.key in INTERRUPTS
+        if is_interrupt and self._is_held:
             self._waiting.clear()
-        at_once = self.idle and not self._too_early(typed)
+            if isinstance(screen := self._app.screen, HoldsKeys):
+                screen.drop_held_key()
+            return True
+        at_once = self.idle and not self._is_held
         if not at_once:
             self._waiting.append(typed)
-            if self._too_early(self._waiting[0]) and isinstance(
-                screen := self._app.screen, KeyGate
-            ):
-                screen.say_keys_wait()
         if self.idle:
             self._task = asyncio.create_task(self._feed())
             self._task.add_done_callback(_log_failure)
         return at_once
 
-    def _too_early(self, typed: Typed) -> bool:
-        screen = self._app.screen
-        return isinstance(screen, KeyGate) and screen.prepare_for(_key(typed))
+    @property
+    def _is_held(self) -> bool:
+        return any(getattr(top, "holds_keys", False) for top in self._app.screen_stack[-1:])
 
     async def _feed(self) -> None:
         await self._digest()
         while self._waiting and self._app.is_running:
-            if self._too_early(self._waiting[0]):
-                await asyncio.sleep(LOOK_AGAIN)
+            if self._is_held:
+                while self._is_held:
+                    await asyncio.sleep(LOOK_AGAIN)
             else:
                 self._next = self._waiting.popleft()
                 self._app.post_message(self._next)
-                await self._digest()
+            await self._digest()
 
     async def _digest(self) -> None:
         """Follow the last key from the focus up to the app, and then into any screen it opened."""
@@ -91,10 +92,6 @@ def _log_failure(task: asyncio.Task[None]) -> None:
     """Nothing awaits the task, so its traceback would otherwise be lost."""
     if not task.cancelled() and (error := task.exception()):
         logged(error)
-
-
-def _key(typed: Typed) -> str:
-    return typed.key if isinstance(typed, events.Key) else ""
 
 
 async def _flush(node: MessagePump) -> None:

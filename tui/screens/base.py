@@ -1,42 +1,54 @@
-"""What the screens share: background work, a status line, and failures that become messages."""
+"""What the screens share: background work, the status line, the footer and the palette."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import ClassVar
 
+from rich.text import Text
+from textual.app import SystemCommand
+from textual.binding import ActiveBinding, Binding, BindingType
 from textual.geometry import Region
 from textual.screen import ModalScreen, Screen
 from textual.timer import Timer
 
 from tui.dialogs.help import Help
+from tui.dialogs.palette import Palette, theme_command
 from tui.runtime.failures import describe
-from tui.runtime.jobs import Jobs, Priority
+from tui.runtime.jobs import Jobs, Pending, Priority
 from tui.state.open_tree import Message
-from tui.widgets.panel import Panel, Strips, progress_line
+from tui.widgets.keys import footer, progress_line
+from tui.widgets.lines import Lines
+from tui.widgets.panel import Panel, Strips, measure_panels
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import theme_of
 
+Act = Callable[[], object]
 MOST_STATUS_LINES = 5
 QUIET_FOR = 0.15
+"""How long work runs before its progress is shown."""
 TOGETHER = 0.05
 """Longer than a held key takes to repeat, so that its next frame shows the results too."""
+TRY_AGAIN = 0.01
 
 
 class BaseScreen(Screen[None]):
     """A full screen with a header, a status line, a footer and its own background jobs."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+p", "palette", show=False)]
     KEYS: ClassVar[dict[str, dict[str, str]]] = {}
     """The sections of its help."""
-    LEAST_STATUS_LINES = 2
 
     def __init__(self) -> None:
         super().__init__()
         self.jobs = Jobs(self.call_later, self._update_soon, partial(self.say, is_error=True))
-        self._due: Timer | None = None
-        self._was_drawn = False
         self.head, self.status, self.foot = (Strips(id=name) for name in ("head", "status", "foot"))
-        self._message, self._status_lines = Message(), self.LEAST_STATUS_LINES
+        self._message = Message()
+        self._status_height = 1
+        self._due: Timer | None = None
+        self._held: Timer | None = None
+        """It tries an action again that is waiting for a result."""
+        self._was_drawn = False
 
     @property
     def message(self) -> Message:
@@ -45,17 +57,29 @@ class BaseScreen(Screen[None]):
     def say(self, words: str, is_error: bool = False) -> None:
         self._message = Message(words, is_error)
 
-    def on_mount(self) -> None:
-        self.set_interval(0.1, lambda: self.draw_status() if self.jobs.running else None)
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self.update))
-
-    def on_unmount(self) -> None:
-        self.jobs.cancel()
-
     def hint_at_pasting(self, pasted: str, key: str) -> None:
         """For a screen that takes no table."""
         if len(pasted.strip().splitlines()) > 1:
             self.attempt(lambda: self.say(f"To open a table, press {key} and paste it there."))
+
+    def open_dialog(self, dialog: ModalScreen[None]) -> None:
+        self.app.push_screen(dialog)
+
+    def commands(self) -> Iterable[SystemCommand]:
+        """The screen's entries in the palette. The `help` of each is its key, if it has one."""
+        return ()
+
+    def leave(self) -> None:
+        self.app.pop_screen()
+
+    # Events
+
+    def on_mount(self) -> None:
+        self.set_interval(0.1, lambda: self.draw_footer() if self.jobs.running else None)
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self.update))
+
+    def on_unmount(self) -> None:
+        self.jobs.cancel()
 
     def on_resize(self) -> None:
         self.update()
@@ -63,14 +87,16 @@ class BaseScreen(Screen[None]):
     def on_screen_resume(self) -> None:
         self.update()
 
-    def on_panel_resized(self, _: Panel.Resized) -> None:
-        self.update()
+    def on_panel_touched(self, touched: Panel.Touched) -> None:
+        self.perform(touched.act)
 
-    def open_dialog(self, dialog: ModalScreen[None]) -> None:
-        self.app.push_screen(dialog)
+    # Actions
 
     def action_help(self) -> None:
         self.open_dialog(Help(self.KEYS, marks=False))
+
+    def action_palette(self) -> None:
+        self.open_dialog(Palette("Commands", [*self.commands(), theme_command(self.app)]))
 
     def action_back(self) -> None:
         if self.jobs.cancel():
@@ -78,33 +104,66 @@ class BaseScreen(Screen[None]):
         else:
             self.leave()
 
-    def leave(self) -> None:
-        self.app.pop_screen()
+    def action_move(self, lines: int) -> None:
+        self._in_focused_view(lambda view: view.move(lines))
 
-    def attempt(self, act: Callable[[], object]) -> None:
-        """Do something for the user, show a failure as a message, and update the screen."""
+    def action_page(self, pages: int) -> None:
+        self._in_focused_view(lambda view: view.move(pages * view.height))
+
+    def action_sideways(self, steps: int, far: bool = False) -> None:
+        self._in_focused_view(lambda view: view.sideways(steps, far))
+
+    def _in_focused_view(self, act: Callable[[Lines], object]) -> None:
+        if isinstance(panel := self.focused, Panel):
+            self.perform(partial(act, panel.view))
+
+    def perform(self, act: Act) -> None:
+        """Do what a key or a click asks for, after which the last message no longer holds."""
+        self.say("")
+        self.attempt(act)
+
+    def attempt(self, act: Act) -> None:
+        """Do something for the user, show a failure as a message, and update the screen.
+
+        If it needs a result that has not arrived, it is done later, and later keys wait for it.
+        """
         self._claim()
-        self._guarded(act)
+        self._do_or_hold(act)
         self.update()
 
-    def _guarded(self, act: Callable[[], object]) -> None:
+    def _do_or_hold(self, act: Act) -> bool:
+        """Tell whether the action is over."""
         try:
             act()
+        except Pending:
+            self._held = self.set_timer(TRY_AGAIN, partial(self._try_again, act))
+            return False
         except Exception as error:
             self.say(describe(error), is_error=True)
+        return True
 
-    def prepare_for(self, key: str) -> bool:
-        """Request what the key will act on, and tell whether the key must wait for it."""
-        return False
+    def _try_again(self, act: Act) -> None:
+        if self._held:
+            self._held = None
+            if self._do_or_hold(act):
+                self.update()
 
-    def say_keys_wait(self) -> None:
-        self.attempt(lambda: self.say("One moment: your keys are waiting for this."))
+    @property
+    def holds_keys(self) -> bool:
+        return self._held is not None
+
+    def drop_held_key(self) -> None:
+        if self._held:
+            self._held.stop()
+            self._held = None
+
+    # Updating
 
     @property
     def settled(self) -> bool:
         """Whether the screen shows all that it is going to."""
         is_blank = self.is_active and not self._was_drawn
-        return not (self.jobs.running or self._due or is_blank)
+        return not (self.jobs.running or self._due or self._held or is_blank)
 
     def _update_soon(self) -> None:
         """Results that arrive together are drawn together."""
@@ -116,47 +175,66 @@ class BaseScreen(Screen[None]):
         if self._due:
             self._due.stop()
             self._due = None
-        if self.is_attached and self.size.width:
-            self._claim()
-            self._guarded(self.prepare)
-            self._guarded(self.draw)
-            self.draw_status()
-            self._was_drawn = True
-            self.call_after_refresh(self.call_later, Priority.release)
+        if not (self.is_attached and self.size.width):
+            return
+        self._claim()
+        self._fit_status()
+        for step in (self.arrange_panels, partial(measure_panels, self), self.prepare, self.draw):
+            try:
+                step()
+            except Exception as error:
+                self.say(describe(error), is_error=True)
+        self.draw_status()
+        self.draw_footer()
+        self._was_drawn = True
+        self.call_after_refresh(self.call_later, Priority.release)
 
     def _claim(self) -> None:
         if not self.jobs.patience:  # a small table's results are waited for
             Priority.claim()
 
+    def arrange_panels(self) -> None:
+        """Show and hide panels, and set the classes by which the stylesheet lays them out."""
+
     def prepare(self) -> None:
-        """Arrange the panels, and request the results that they will show."""
+        """Request the results that the panels will show. Each knows its `room` by now."""
 
     def draw(self) -> None:
         """Show the state as it is. This starts, stops and writes nothing."""
         raise NotImplementedError
 
-    def draw_status(self) -> None:
-        theme, (words, is_error) = theme_of(self.app), self.message
-        lines = (
-            wrapped(plain(words, theme.warning if is_error else ""), self.size.width - 2)
-            if words
-            else []
-        )
-        if running := [j for j in self.jobs.running if time.monotonic() > j.began + QUIET_FOR]:
-            lines = [
-                *lines[:1],
-                progress_line(min(running, key=lambda job: job.key is not None), theme),
-            ]
-        self.place_status(min(len(lines), MOST_STATUS_LINES))
-        self.status.show(lines)
+    def _status_lines(self) -> list[Text]:
+        words, is_error = self.message
+        said = plain(words, theme_of(self.app).warning if is_error else "")
+        return wrapped(said, self.size.width - 2)[:MOST_STATUS_LINES]
 
-    def place_status(self, lines: int) -> None:
-        self.status.styles.height = lines = max(lines, self.LEAST_STATUS_LINES)
-        if lines != self._status_lines:
-            self._status_lines = lines
+    def _fit_status(self) -> bool:
+        """Give the message its lines, and tell whether that changes the panels' room."""
+        height = max(len(self._status_lines()), 1)
+        if height == self._status_height:
+            return False
+        self.status.styles.height = self._status_height = height
+        return True
+
+    def draw_status(self) -> None:
+        self.status.show(self._status_lines())
+        if self._fit_status():
             self._update_soon()
+
+    def footer_keys(self) -> list[ActiveBinding]:
+        """The keys of the focused widget, and then those of the screen."""
+        return [active for active in self.active_bindings.values() if active.binding.show]
+
+    def draw_footer(self) -> None:
+        """The keys or, while work takes long, its progress."""
+        theme, now = theme_of(self.app), time.monotonic()
+        if slow := [job for job in self.jobs.running if now > job.began + QUIET_FOR]:
+            foremost = min(slow, key=lambda job: job.key is not None)
+            self.foot.show([progress_line(foremost, self.holds_keys, theme)])
+        else:
+            self.foot.show([footer(self.footer_keys(), self.size.width, theme)])
 
     def room(self, above: int = 0) -> Region:
         """What is left for the panels, if so many lines stand between them and the header."""
         width, height = self.size
-        return Region(0, 0, width, max(height - above - self._status_lines - 2, 0))
+        return Region(0, 0, width, max(height - above - self._status_height - 2, 0))

@@ -49,7 +49,7 @@ def _opening_notes(opened: ResumedTree) -> list[str]:
     else:
         notes += dataset.schema.unused.notes(dataset.target.name)
     if len(notes) > 1:
-        return [notes[0], f"Press T for {text.plural(len(notes) - 1, 'more note')}."]
+        return [notes[0], f'"Set up the table" in Ctrl+P has {text.plural(len(notes) - 1, "more note")}.']
     return notes
 
 
@@ -236,9 +236,6 @@ class Navigation:
             self._load(work, screen)
 
         self.app.push_screen(Unsaved(copies, restore))
-
-    def open_palette(self) -> None:
-        self.app.action_command_palette()
 
     # Keeping work, and leaving
 

@@ -47,7 +47,11 @@ class OpenTree:
         self._classes = exploration.model.classes, exploration.model.schema.positive
         self.pruning: Pruning | None = None
         self.preview: ModelState | None = None
-        """The tree at a step of the pruning that is being looked through."""
+        """The tree at a step of a pruning, or of another sample. It is shown, and is not kept."""
+        self.sample = 0
+        """The number of the other sample whose tree is being previewed, if there is one."""
+        self.partly_grown: tuple[ModelState, Path] | None = None
+        """The tree and the selected node, as growing below that node alone has left them."""
         self.last_search = ""
         self.saved_as: str | None = None
         self.saved_stamp: Stamp | None = None
@@ -55,7 +59,7 @@ class OpenTree:
         self.piped: Input = None
         """The file behind standard input, which nothing may replace."""
         self._step: Job[Change] | None = None
-        self._before_pruning: Path = ()
+        self._before_preview: Path = ()
         dataset = exploration.model.dataset
         cells = dataset.table.rows * len(dataset.fields) if dataset else 0
         is_small = cells <= SMALL_TABLE_CELLS and not (dataset and dataset.table.is_remote)
@@ -104,8 +108,9 @@ class OpenTree:
         if self.jobs.busy("change"):
             raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
         if self.pruning:
-            what = "depth" if self.depths else "pruning"
-            raise DtreeError(f"First take this {what} with Enter, or leave it with Esc.")
+            raise DtreeError("First keep this tree with Enter, or go back with Esc.")
+        if self.sample:
+            raise DtreeError("This is the tree of another sample. Esc goes back to yours.")
 
     def change(
         self, doing: str, work: Work[Change], then: Callable[[], None] | None = None
@@ -142,7 +147,7 @@ class OpenTree:
 
     def moved(self, path: Path, message: str) -> None:
         """Follow the exploration to another model."""
-        self.pruning = self.preview = None
+        self.pruning, self.preview, self.sample = None, None, 0
         if self._classes != (classes := (self.model.classes, self.model.schema.positive)):
             self._classes, self.label = classes, _chosen_class(self.model)
         self.select(path)
@@ -150,7 +155,7 @@ class OpenTree:
 
     def show_pruning(self, plan: PruningPlan, step: int) -> None:
         step = min(max(step, 1), plan.steps)
-        self._before_pruning = self._before_pruning if self.pruning else self.path
+        self._before_preview = self._before_preview if self.pruning else self.path
         model, self.pruning = self.exploration.model, Pruning(plan, step)
 
         def arrived(preview: ModelState) -> None:
@@ -170,8 +175,5 @@ class OpenTree:
         """The slider's trees, while it is open. It is previewed as a pruning is."""
         return plan if self.pruning and isinstance(plan := self.pruning.plan, Depths) else None
 
-    def leave_pruning(self) -> None:
-        self.moved(
-            self._before_pruning,
-            "The tree is as it was." if self.depths else "Left the tree unpruned.",
-        )
+    def leave_preview(self) -> None:
+        self.moved(self._before_preview, "The tree is as it was.")

@@ -88,6 +88,18 @@ class Session(OpenTree):
             return [c for c in columns if typed in ranking.dataset.fields[c].name.casefold()]
         return columns
 
+    @property
+    def mode(self) -> str:
+        """What the keys are taken up with, if anything: pruning, sampling or filtering."""
+        if self.pruning:
+            return "pruning"
+        if self.sample:
+            return "sampling"
+        return "" if self.cursor.filter is None else "filtering"
+
+    def filter_columns(self, typed: str) -> None:
+        self.cursor = replace(self.cursor, filter=typed, column=None, index=None)
+
     def stop_filtering(self) -> None:
         """List every column again, and stay on the one that was found."""
         if self.cursor.filter is not None:
@@ -140,7 +152,8 @@ class Session(OpenTree):
         return choices.index_of(candidate.split) if choices and candidate else None
 
     def move_column(self, lines: int) -> None:
-        self.request_ranking()
+        self.jobs.require(self.ranking_task)
+        self.jobs.request(self.lookahead_task)
         if (column := self.column) is not None:
             columns = self.columns
             line = min(max(columns.index(column) + lines, 0), len(columns) - 1)
@@ -148,7 +161,7 @@ class Session(OpenTree):
 
     def step(self, steps: int, far: bool = False) -> None:
         """Move among the column's thresholds or groupings, by a tenth of them if `far`."""
-        self.request_candidates()
+        self._require_candidates()
         if choices := self.choices:
             at, stride = self.index, max(choices.count // 10, 2) if far else 1
             index = choices.best if at is None else at + steps * stride
@@ -191,15 +204,21 @@ class Session(OpenTree):
         self.jobs.request(self.choices_task)
         self.jobs.request(self.applied_task)
 
+    def _require_candidates(self) -> None:
+        """Make an action wait for the candidate under the cursor."""
+        self.jobs.require(self.ranking_task)
+        self.request_candidates()
+        self.jobs.require(self.choices_task)
+
     def require_ranking(self) -> Ranking:
         """Request the candidates for an action, and refuse the action if there is no ranking."""
         algorithm = self.model.data.algorithm
         if not self.has_candidates:
             stop = Stop.PURE if self.node.rows else Stop.EMPTY
             raise DtreeError(f"There is nothing to split here: {algorithm.why(stop)}.")
-        self.request_candidates()
+        self._require_candidates()
         if (ranking := self.ranking) is None:
-            raise DtreeError("The candidates are still being scored.")
+            raise DtreeError(self.jobs.error(self.ranking_task) or "The scoring was cancelled.")
         return ranking
 
     # Results, each after its task

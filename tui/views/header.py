@@ -1,5 +1,6 @@
-"""The explorer's header line."""
+"""The explorer's two top lines: the table with its scores, and the workspaces."""
 
+from collections.abc import Sequence
 from enum import IntEnum, auto
 
 from rich.text import Text
@@ -11,8 +12,15 @@ from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree import ROWS, SEEN_LABEL
 from tui.state.session import Session
-from tui.widgets.text import plain
+from tui.widgets.keys import Hint, are_crowded, clickable, key_hints
+from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, Theme
+
+WAYS_ON: list[Hint] = [
+    ("Ctrl+P", "commands", "screen.run('palette')"),
+    ("?", "help", "screen.run('help')"),
+    ("q", "quit", "screen.run('quit')"),
+]
 
 
 class _Room(IntEnum):
@@ -105,3 +113,19 @@ def headline(session: Session, width: int, theme: Theme) -> Text:
     else:  # The scores matter more than the table's name.
         left = plain(clipped(name, width - right.cell_len - 4), BOLD)
     return Text.assemble(" ", left, " " * max(space, 2), right)
+
+
+def workspace_bar(names: Sequence[str], open_name: str, width: int, theme: Theme) -> Text:
+    """The workspaces with their numbers, and the keys that lead to everything else."""
+    bar = Text()
+    for number, name in enumerate(names, 1):
+        is_open = name == open_name
+        tab = Text.assemble((f" {number}", theme.key), (f" {name} ", BOLD if is_open else DIM))
+        if is_open:
+            tab.stylize(theme.cursor(True))
+        tab.stylize(clickable(f"app.simulate_key('{number}')"))
+        bar.append_text(tab)
+    hints, room = list(WAYS_ON), width - bar.cell_len
+    while hints and are_crowded(hints, room):
+        hints.pop()
+    return apart(bar, key_hints(hints, room, theme), width - 1)

@@ -45,9 +45,6 @@ class View(Lines):
     def sideways(self, steps: int, far: bool = False) -> None:
         self.session.step(steps, far)
 
-    def switch(self) -> None:
-        """Show the view's other picture. Space does this."""
-
     def waiting(self, width: int, *tasks: Task[Any] | None) -> list[Text]:
         """The lines to show while the tasks' results are not there, with the reason."""
         self.position = ""

@@ -46,9 +46,9 @@ class Lines:
         return self.name
 
     @property
-    def hint(self) -> str:
-        """A key of its own, for the border."""
-        return ""
+    def wanted_height(self) -> int:
+        """Its lines in a panel whose height is `auto`."""
+        return 1
 
     def request(self, width: int, height: int) -> None:
         """Start the background work whose results `lines` will read."""
@@ -60,6 +60,12 @@ class Lines:
     def move(self, lines: int) -> None:
         """Move down by so many lines, or up."""
         self.top += lines
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        """Move right by so many steps, or left."""
+
+    def switch(self) -> None:
+        """Show the view's other picture. Space does this."""
 
     def click(self, line: int, column: int) -> None: ...
 

@@ -1,25 +1,27 @@
 """The widgets that put views on the screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
+from typing import ClassVar, Protocol, runtime_checkable
 
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.binding import Binding, BindingType
 from textual.geometry import Offset, Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from tui.runtime.failures import describe
-from tui.runtime.jobs import Job
-from tui.widgets.lines import Lines
+from tui.widgets.keys import Hint, are_crowded, clickable, key_hints
+from tui.widgets.lines import FAR, Lines
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM, Theme, theme_of
 
-Hint = tuple[str, str, str]
-"""A key, what it does, and the action that a click on it runs, if any."""
+
+__all__ = ["Hint", "are_crowded", "clickable", "key_hints"]
 
 
 class Strips(Widget):
@@ -67,6 +69,7 @@ class Panel(Strips):
         self.view = view
         self._borders: tuple[Text, Text] | None = None
         self._placed: Region | None = None
+        self._room: Size | None = None
         self._grip: Offset | None = None
         self._was_dragged = False
 
@@ -80,7 +83,17 @@ class Panel(Strips):
     @property
     def room(self) -> Size:
         """Inside the border."""
-        return self._placed.size - (2, 2) if self._placed else self.size
+        if self._placed:
+            return self._placed.size - (2, 2)
+        return self.size if self._room is None else self._room
+
+    def resize_to(self, room: Size) -> None:
+        if room != self._room:
+            self._room = room
+            self.refresh(layout=True)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return self.view.wanted_height
 
     @property
     def is_on_show(self) -> bool:
@@ -101,11 +114,7 @@ class Panel(Strips):
             self.show(view.lines(width, height))
         except Exception as error:
             self.show(wrapped(describe(error), width))
-        notes = [
-            plain(view.caveat),
-            view.key,
-            *map(plain, (view.position, view.hint, *hint.split(" · "))),
-        ]
+        notes = [plain(view.caveat), view.key, plain(view.position), plain(hint)]
         notes = [note for note in notes if note.plain]
         while len(notes) > 1 and sum(note.cell_len + 3 for note in notes) + 1 > width:
             notes.pop()
@@ -144,28 +153,64 @@ class Panel(Strips):
         self.post_message(self.Touched(self, lambda: self.view.scroll(-1), False))
 
 
-def clickable(action: str) -> Style:
-    return Style(meta={"@click": action})
+@runtime_checkable
+class Performer(Protocol):
+    """The screen that a focusable panel is on."""
+
+    def perform(self, act: Callable[[], object]) -> None: ...
 
 
-def are_crowded(hints: Sequence[Hint], width: int) -> bool:
-    """Whether a footer of these keys would lack the room to keep them well apart."""
-    return sum(len(key + label) + 3 for key, label, _ in hints) > width
-
-
-def key_hints(hints: Sequence[Hint], width: int, theme: Theme) -> Text:
-    """A footer of keys, closer together if they would not fit."""
-    pieces = [
-        Text.assemble(
-            (theme.key_name(key), theme.key), f" {label}", style=clickable(action) if action else ""
-        )
-        for key, label, action in hints
+def arrows(up_and_down: str, sideways: str = "") -> list[Binding]:
+    """The arrow keys, with the footer's words for what they move through."""
+    shown_as = "↑↓" if sideways else "↑↓←→"
+    return [
+        Binding("up", "screen.move(-1)", up_and_down, key_display=shown_as),
+        Binding("left", "screen.sideways(-1)", sideways, show=bool(sideways), key_display="←→"),
     ]
-    roomy = sum(piece.cell_len + 2 for piece in pieces) <= width
-    return Text(" ") + Text("  " if roomy else " ").join(pieces)
 
 
-def progress_line(job: Job[object], theme: Theme) -> Text:
-    filled = round(min(max(job.done, 0), 1) * 20)
-    bar = Text.assemble(("━" * filled, theme.key), ("─" * (20 - filled), DIM))
-    return Text.assemble(f"{job.doing} ", bar, f" {job.done:.0%}", ("  Esc cancels", DIM))
+class FocusablePanel(Panel, can_focus=True):
+    """A panel whose view takes the arrows. A subclass names them in the footer with `arrows`."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "screen.move(-1)", show=False),
+        Binding("down", "screen.move(1)", show=False),
+        Binding("left", "screen.sideways(-1)", show=False),
+        Binding("right", "screen.sideways(1)", show=False),
+        Binding("shift+left", "screen.sideways(-1, True)", show=False),
+        Binding("shift+right", "screen.sideways(1, True)", show=False),
+        Binding("pageup", "screen.page(-1)", show=False),
+        Binding("pagedown", "screen.page(1)", show=False),
+        Binding("home", f"screen.move({-FAR})", show=False),
+        Binding("end", f"screen.move({FAR})", show=False),
+    ]
+
+    def tell_screen(self, act: Callable[[], object]) -> None:
+        if isinstance(self.screen, Performer):
+            self.screen.perform(act)
+
+    def action_switch(self) -> None:
+        self.tell_screen(self.view.switch)
+
+
+def measure_panels(container: Widget, size: Size | None = None) -> None:
+    """Give each panel the room that the stylesheet allows it.
+
+    Textual lays a screen out only as it paints, which would be a frame too late for the views.
+    """
+    children = list(container.displayed_children)
+    for placement in container.layout.arrange(container, children, size or container.size):
+        child = placement.widget
+        room = placement.region.shrink(child.styles.gutter).size
+        if isinstance(child, Panel):
+            child.resize_to(room)
+        elif any(isinstance(below, Panel) for below in child.walk_children()):
+            measure_panels(child, room)
+
+
+def tab_titles(titles: Mapping[str, str], open_tab: str, theme: Theme) -> Text:
+    """A row of tabs for a border. `titles` has each one's words, by the action that opens it."""
+    return Text(" │ ").join(
+        plain(words, (theme.open_tab if action == open_tab else DIM) + clickable(action))
+        for action, words in titles.items()
+    )
