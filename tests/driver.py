@@ -96,7 +96,7 @@ class User:
         return [strip.text for strip in widget.render_lines(widget.outer_size.region)]
 
     def widget(self, name):
-        """A part by its id, or one of the explorer's panels by a name such as `tree` or `splits`."""
+        """A part by its id, or a panel of the explorer by a name such as `tree`."""
         screen = self.app.screen
         if found := screen.query(name if name[0] == "." else f"#{name}"):
             return found.first()

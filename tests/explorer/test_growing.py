@@ -11,10 +11,10 @@ import pytest
 from driver import LARGE, SMALL, explore
 from rich.cells import cell_len
 from support import case, state
+from tui.views.arrangements import Space
 
 import dtcore
 from dtcore import progress
-from tui.views.arrangements import Space
 
 
 def without_bars(text):

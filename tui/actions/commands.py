@@ -1,13 +1,11 @@
 """The handlers of the actions that need no dialog."""
 
 from dataclasses import replace
-from functools import partial
 
 from dtcore.analysis import rarest_classes
 from dtcore.errors import DtreeError
 from dtcore.fit import Candidate
 from dtcore.session import (
-    Depths,
     PracticeRound,
     PricedSplit,
     apply_pruning,
@@ -24,7 +22,6 @@ from dtcore.session import (
 )
 from dtcore.tree import Classification
 from tui.actions.action import ActionHost, Handler
-from tui.dialogs import predict
 from tui.dialogs.host import Host
 from tui.state.session import RESAMPLES, Analysis, Cursor, Session
 

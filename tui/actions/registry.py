@@ -42,7 +42,9 @@ GROUPS: dict[str, list[Action]] = {
         Action("next", "n", "Take the algorithm's next step, and say why", do.step, changes=True),
         Action("grow", "g", "Grow all below the node", do.grow, changes=True),
         Action("cut", "x", "Cut the node back to a leaf", do.cut, changes=True),
-        Action("edit", "e", "Edit the split: type thresholds or groups", editing.edit, changes=True),
+        Action(
+            "edit", "e", "Edit the split: type thresholds or groups", editing.edit, changes=True
+        ),
         Action("round", "m", "Move the threshold to a round number", do.round_off, changes=True),
         Action("prune", "p", "Prune the tree", pruning.prune, changes=True),
         Action("undo", "u", "Undo", do.undo, changes=True),
@@ -54,11 +56,17 @@ GROUPS: dict[str, list[Action]] = {
             "lower_cutoff", "less_than_sign", "Lower the cut-off", do.slide_cutoff(-1), changes=True
         ),
         Action(
-            "raise_cutoff", "greater_than_sign", "Raise the cut-off", do.slide_cutoff(1), changes=True
+            "raise_cutoff",
+            "greater_than_sign",
+            "Raise the cut-off",
+            do.slide_cutoff(1),
+            changes=True,
         ),
     ],
     "Ask": [
-        Action("options", "o", "Options: algorithm, limits, holdout", settings.options, changes=True),
+        Action(
+            "options", "o", "Options: algorithm, limits, holdout", settings.options, changes=True
+        ),
         Action("working", "w", "Show the working, or put it away", do.toggle_working),
         Action("class", "c", "Show a class's rate and lift, then the next", do.next_class),
         Action("predict", "t", "Try a row, and see why it is predicted so", predict.predict),

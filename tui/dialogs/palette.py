@@ -65,7 +65,9 @@ class Palette(Dialog):
     def _line(self, command: SystemCommand) -> Text:
         theme = theme_of(self.app)
         width = min(self.app.size.width - 4, WIDTH) - SCROLLBAR
-        return apart(plain(f" {command.title}"), plain(theme.key_name(command.help), theme.key), width)
+        return apart(
+            plain(f" {command.title}"), plain(theme.key_name(command.help), theme.key), width
+        )
 
     def _narrow(self) -> None:
         """List the commands that have every typed word, those that start with the first on top."""

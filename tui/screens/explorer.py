@@ -118,7 +118,11 @@ class Explorer(BaseScreen):
         tree, plot = panels.TreePanel(self.diagram), panels.PredictionsPanel(self.predictions)
         sizes = panels.SizePanel(self.sizes)
         yield Workspace(
-            "Predictions", [tree, plot, sizes], first=[plot], tabs=[plot, tree], while_pruning=[sizes]
+            "Predictions",
+            [tree, plot, sizes],
+            first=[plot],
+            tabs=[plot, tree],
+            while_pruning=[sizes],
         )
 
         segments = [
@@ -299,7 +303,9 @@ class Explorer(BaseScreen):
             return None
         if session.pruning:
             return workspace.panel_of(self.sizes)
-        is_first_split = not (session.model.root.children or session.model.schema.algorithm.multiway)
+        is_first_split = not (
+            session.model.root.children or session.model.schema.algorithm.multiway
+        )
         if session.model.dataset and (is_first_split or session.cursor.index is not None):
             return workspace.panel_of(self.column)
         return None

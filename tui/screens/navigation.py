@@ -49,7 +49,10 @@ def _opening_notes(opened: ResumedTree) -> list[str]:
     else:
         notes += dataset.schema.unused.notes(dataset.target.name)
     if len(notes) > 1:
-        return [notes[0], f'"Set up the table" in Ctrl+P has {text.plural(len(notes) - 1, "more note")}.']
+        return [
+            notes[0],
+            f'"Set up the table" in Ctrl+P has {text.plural(len(notes) - 1, "more note")}.',
+        ]
     return notes
 
 

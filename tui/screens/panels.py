@@ -8,12 +8,11 @@ from dataclasses import replace
 from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.containers import Container
 
 from tui.actions.registry import ACTIONS
 from tui.state.session import Session
-from tui.views.predictions import PredictionsView
 from tui.views.view import View
 from tui.widgets.panel import FocusablePanel, arrows
 
@@ -123,7 +122,6 @@ class StepsPanel(ViewPanel):
 
 class PredictionsPanel(ViewPanel):
     CHOOSES = True
-    view: PredictionsView
     BINDINGS: ClassVar = [
         *CANDIDATES,
         SPLIT,
@@ -133,9 +131,6 @@ class PredictionsPanel(ViewPanel):
         offer("sample", "another sample"),
         PANEL,
     ]
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "switch" or self.view.can_switch
 
 
 class LeavesPanel(ViewPanel):

@@ -64,6 +64,10 @@ class Lines:
     def sideways(self, steps: int, far: bool = False) -> None:
         """Move right by so many steps, or left."""
 
+    @property
+    def can_switch(self) -> bool:
+        return True
+
     def switch(self) -> None:
         """Show the view's other picture. Space does this."""
 

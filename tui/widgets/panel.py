@@ -20,7 +20,6 @@ from tui.widgets.lines import FAR, Lines
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM, Theme, theme_of
 
-
 __all__ = ["Hint", "are_crowded", "clickable", "key_hints"]
 
 
@@ -188,6 +187,9 @@ class FocusablePanel(Panel, can_focus=True):
     def tell_screen(self, act: Callable[[], object]) -> None:
         if isinstance(self.screen, Performer):
             self.screen.perform(act)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "switch" or self.view.can_switch
 
     def action_switch(self) -> None:
         self.tell_screen(self.view.switch)
