@@ -61,7 +61,7 @@ class DatabaseTable:
         self.engine.rows_changed = True
         return QueryFailed(
             f"The rows in {self.engine.name} changed between two queries. Read the table again, "
-            "with T in the explorer, or give a query whose rows stay the same."
+            "in the explorer's set-up, or give a query whose rows stay the same."
         )
 
     # Fetching its rows

@@ -193,13 +193,13 @@ def ready_for_handout(model: ModelState) -> ModelState:
     if resumed.question:
         raise DtreeError(
             "A handout needs the tree's rows, which a command reads from no database or query. "
-            "Open the tree with dtree-tui, and press E."
+            "Open the tree with dtree-tui, and press Ctrl+E."
         )
     model = resumed.model
     if model.dataset is None:
         raise DtreeError(
             f"A handout needs the table that the tree was grown on, {model.schema.origin.name}, "
-            "which is gone or has changed. Open the tree with dtree-tui --data, and press E."
+            "which is gone or has changed. Open the tree with dtree-tui --data, and press Ctrl+E."
         )
     if model.dataset.algorithm.prune == "none" or model.root.has_hand_made:
         return model

@@ -1,6 +1,7 @@
 """The handlers of the actions that need no dialog."""
 
 from dataclasses import replace
+from functools import partial
 
 from dtcore.analysis import rarest_classes
 from dtcore.errors import DtreeError
@@ -13,6 +14,7 @@ from dtcore.session import (
     cut_subtree,
     grow_one_step,
     grow_subtree,
+    grown_on_resample,
     has_open_leaves,
     move_cutoff,
     options_toggling,
@@ -20,6 +22,7 @@ from dtcore.session import (
     rounded_split,
     split_node,
 )
+from dtcore.state import ModelState
 from dtcore.tree import Classification
 from tui.actions.action import ActionHost, Handler
 from tui.dialogs.host import Host
@@ -149,7 +152,7 @@ def toggle_column(session: Session, screen: Host) -> None:
     model = session.model
     dataset, column, path = session.require_ranking().dataset, session.column, session.path
     assert column is not None
-    options, name = options_toggling(dataset, column), dataset.fields[column].name
+    options, name = options_toggling(model.data, column), dataset.fields[column].name
     message = f"{name} is {'in use' if column in dataset.left_out else 'left out'} now."
 
     def stay() -> None:
@@ -222,7 +225,19 @@ def _toggle_analysis(session: Session, screen: Host, analysis: Analysis, about: 
 
 
 def another_sample(session: Session, screen: Host) -> None:
-    raise DtreeError("Not yet.")
+    if not session.sample:
+        session.check_free()
+    model, sample = session.exploration.model, session.sample + 1
+    model.data.require_all_rows("Another sample")
+
+    def show(grown: ModelState) -> None:
+        session.show_sample(grown, sample)
+        session.say(f"Sample {sample} of the rows, drawn with replacement, gives this tree.")
+        if not (screen.is_shown(screen.diagram) or screen.is_shown(screen.predictions)):
+            screen.show_view(screen.diagram)
+
+    session.jobs.start("change", "Growing", partial(grown_on_resample, model, sample), show)
+    session.hold_keys()
 
 
 def cancel(session: Session, screen: ActionHost) -> None:

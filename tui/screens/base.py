@@ -150,7 +150,7 @@ class BaseScreen(Screen[None]):
 
     @property
     def holds_keys(self) -> bool:
-        return self._held is not None
+        return self._held is not None or not self._was_drawn
 
     def drop_held_key(self) -> None:
         if self._held:

@@ -15,7 +15,7 @@ from dtcore.explain import import_notes
 from dtcore.files import Input
 from dtcore.fit import TableDataset
 from dtcore.passwords import without_passwords
-from dtcore.read import Source
+from dtcore.read import Origin, Source
 from dtcore.session import EvaluatedTree, Exploration, PracticeRound, ResumedTree, change_settings
 from dtcore.state import ModelState
 from tui.dialogs.connecting import ask_before_connecting
@@ -144,8 +144,9 @@ class Navigation:
                 screen := SetUp(loaded.source, loaded.content, start, self.offer_recovery)
             )
             screen.was_named = self.explorer is None and self._first is not None
-            if not screen.message.words:
-                screen.say(self._work_waiting())
+            waiting = self._work_waiting(loaded.content.table.origin)
+            if waiting and not loaded.content.problem:
+                screen.say(waiting)
         elif isinstance(loaded.content, ResumedTree):
             self._unless_work_is_lost(
                 "open the other", partial(self._explore, loaded, loaded.content)
@@ -158,7 +159,7 @@ class Navigation:
 
     def _explore(self, loaded: Loaded, opened: ResumedTree) -> None:
         said = _opening_notes(opened)
-        if not loaded.recovered and (waiting := self._work_waiting()):
+        if not loaded.recovered and (waiting := self._work_waiting(opened.model.schema.origin)):
             said = [waiting, *said[:1]]
         while len(self.app.screen_stack) > 1:
             self.app.pop_screen()
@@ -179,12 +180,11 @@ class Navigation:
         if loaded.evaluated:
             self._show_evaluation(loaded.evaluated).say(loaded.why_evaluated)
 
-    def _work_waiting(self) -> str:
-        """The message, at the start, about work that a recent run left unsaved."""
-        lost = [] if self.explorer else [c for c in self.recovery.left_behind() if c.is_recent]
-        return (
-            f"Unsaved work on {lost[0].about}, is waiting. Press R to restore it." if lost else ""
-        )
+    def _work_waiting(self, origin: Origin) -> str:
+        """The message about work on this table that an earlier run left unsaved, if any."""
+        if any(copy.belongs_to(origin) for copy in self.recovery.left_behind()):
+            return 'You have unsaved work on this table. Choose "Restore unsaved work" in Ctrl+P.'
+        return ""
 
     def evaluate(self) -> None:
         """Ask for the rows to evaluate the present tree on."""

@@ -175,5 +175,11 @@ class OpenTree:
         """The slider's trees, while it is open. It is previewed as a pruning is."""
         return plan if self.pruning and isinstance(plan := self.pruning.plan, Depths) else None
 
+    def show_sample(self, grown: ModelState, sample: int) -> None:
+        if not self.sample:
+            self._before_preview = self.path
+        self.preview, self.sample = grown, sample
+        self.select(())
+
     def leave_preview(self) -> None:
         self.moved(self._before_preview, "The tree is as it was.")
