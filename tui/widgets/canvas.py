@@ -1,0 +1,137 @@
+"""The canvas on which histograms, scatter plots and decision regions are drawn, cell by cell."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from rich.cells import cell_len
+from rich.style import Style
+from rich.text import Span, Text
+
+from dtcore.arrays import Array, run_starts
+from tui.widgets.curves import DOTS_ACROSS, DOTS_UP, Shape, curve_chart
+from tui.widgets.theme import DIM
+from tui.widgets.ticks import Axis, label_start
+
+_BLANK_BRAILLE = 0x2800
+_BRAILLE_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]])
+"""The bit of each dot in a cell, as (rows, columns) from the bottom left."""
+
+
+class Canvas:
+    """Cells, each with a glyph on a tint. What is drawn later covers what was drawn before.
+
+    Rows count up from the bottom. A *mask* picks cells, and is an array of booleans with the shape
+    (rows, columns). Every glyph must be one cell wide.
+    """
+
+    def __init__(self, columns: int, rows: int) -> None:
+        self.columns, self.rows = columns, rows
+        self.shape = rows, columns
+        self.y_labels: dict[int, str] = {}
+        """The labels of the upright axis, by row."""
+        self._styles = {Style.null(): 0}
+        self._glyphs = np.full(self.shape, ord(" "))
+        self._inks = np.zeros(self.shape, int)
+        self._tints = np.zeros(self.shape, int)
+
+    def write(self, column: int, row: int, glyphs: str, style: Style) -> None:
+        cells = row, slice(column, column + len(glyphs))
+        self._glyphs[cells] = [ord(glyph) for glyph in glyphs]
+        self._inks[cells] = self._number(style)
+
+    def upright(self, column: int, style: Style) -> None:
+        self._glyphs[:, column] = ord("│")
+        self._inks[:, column] = self._number(style)
+
+    def fill(self, mask: Array, glyph: str | Array, style: Style) -> None:
+        """Put one glyph in the cells or, from an array of code points, each cell's own."""
+        self._glyphs[mask] = ord(glyph) if isinstance(glyph, str) else glyph[mask]
+        self._inks[mask] = self._number(style)
+
+    def tint(self, mask: Array, style: Style) -> None:
+        self._tints[mask] = self._number(style)
+
+    def counts(self, across: Array, up: Array) -> Array:
+        """How many points each cell has, given their positions in cells. NaN is left out."""
+        known = ~(np.isnan(across) | np.isnan(up))
+        cells = up[known].astype(int) * self.columns + across[known].astype(int)
+        return np.bincount(cells, minlength=self.rows * self.columns).reshape(self.shape)
+
+    def dots(self, across: Array, up: Array) -> Array:
+        """The code points that show a braille dot at each position in cells, for `fill`."""
+        columns, dot_columns = np.divmod((across * DOTS_ACROSS).astype(int), DOTS_ACROSS)
+        rows, dot_rows = np.divmod((up * DOTS_UP).astype(int), DOTS_UP)
+        glyphs = np.full(self.shape, _BLANK_BRAILLE)
+        np.bitwise_or.at(glyphs, (rows, columns), _BRAILLE_BITS[dot_rows, dot_columns])
+        return glyphs
+
+    def curve(self, shape: Shape, x: Axis, y: Axis) -> tuple[Array, Array]:
+        """The mask and the code points of a curve as plotext draws it, for `fill`."""
+        chart = curve_chart(
+            [shape], x, y, width=self.columns, height=self.rows, margin=0, x_axis=False
+        )
+        glyphs = np.array([[ord(glyph) for glyph in line.plain] for line in reversed(chart.lines)])
+        return glyphs != ord(" "), glyphs
+
+    def lines(self, margin: int) -> list[Text]:
+        """The lines from the top, each after a margin for the upright axis and its labels."""
+        styles = list(self._styles)
+        pairs = self._inks * len(styles) + self._tints
+        style_of = {
+            pair: styles[pair // len(styles)] + styles[pair % len(styles)]
+            for pair in np.unique(pairs).tolist()
+        }
+        lines = []
+        for row in reversed(range(self.rows)):
+            axis = self._y_axis(row, margin)
+            spans = [Span(0, len(axis), DIM)]
+            for start, stop in pairwise([*run_starts(pairs[row]).tolist(), self.columns]):
+                if style := style_of[pairs[row, start]]:
+                    spans.append(Span(len(axis) + start, len(axis) + stop, style))
+            lines.append(Text(axis + "".join(map(chr, self._glyphs[row].tolist())), spans=spans))
+        return lines
+
+    def _y_axis(self, row: int, margin: int) -> str:
+        """A label that is too long for the margin is left out."""
+        label = self.y_labels.get(row)
+        if label is None or cell_len(label) >= margin:
+            return " " * (margin - 1) + "│"
+        return " " * (margin - 1 - cell_len(label)) + label + "┤"
+
+    def _number(self, style: Style) -> int:
+        return self._styles.setdefault(style, len(self._styles))
+
+
+class AxisLabel(NamedTuple):
+    """A mark on the rule of a level axis, and the words under it."""
+
+    column: int
+    words: str
+    style: Style = DIM
+    mark: str = "┬"
+
+
+def x_axis(labels: Sequence[AxisLabel], columns: int, margin: int) -> tuple[Text, Text]:
+    """The rule under a canvas, and its labels. One that would touch an earlier one is left out."""
+    marks: dict[int, tuple[str, Style]] = {}
+    placed: dict[range, AxisLabel] = {}
+    for label in labels:
+        marks.setdefault(label.column, (label.mark, label.style))
+        start = label_start(label.column, label.words, columns)
+        cells = range(start, start + cell_len(label.words))
+        is_free = all(cells.stop < other.start or other.stop < cells.start for other in placed)
+        if label.words and is_free and cells.stop <= columns:
+            placed[cells] = label
+
+    rule = Text.assemble(("└".rjust(margin), DIM))
+    for start, stop in pairwise([-1, *sorted(marks), columns]):
+        rule.append("─" * (stop - start - 1), DIM)
+        if stop in marks:
+            rule.append(*marks[stop])
+    words = Text()
+    for cells in sorted(placed, key=lambda cells: cells.start):
+        words.append(" " * (margin + cells.start - words.cell_len))
+        words.append(placed[cells].words, placed[cells].style)
+    return rule, words
