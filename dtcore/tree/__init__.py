@@ -62,7 +62,7 @@ from dtcore.tree.predict import (
     leaf_values,
     predictions,
 )
-from dtcore.tree.region import Region, rule_along, rule_in_words, rule_of, rules_of_leaves
+from dtcore.tree.region import Region, Rule, rule_along, rule_in_words, rule_of, rules_of_leaves
 from dtcore.tree.route import (
     STAYS,
     ColumnReader,

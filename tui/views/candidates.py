@@ -1,23 +1,38 @@
-"""The selected node's candidates: each column's best split, ranked."""
+"""The selected node's candidates: each column's best split, ranked, with its figures."""
 
-from collections import defaultdict
+import math
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
-from dtcore.explain import SHORTEST_NAME, fitted_condition, path_name, prediction_label
+from dtcore.explain import (
+    CHI2_FIGURE,
+    DF_FIGURE,
+    F_FIGURE,
+    SHORTEST_NAME,
+    Vocabulary,
+    figure_value,
+    fitted_condition,
+    path_name,
+    prediction_label,
+    shown_test_figure,
+    stability_cells,
+)
 from dtcore.fit import Candidate, Excluded, Ranking
-from dtcore.session import MOST_PRACTICE_ROWS, unused_columns
-from dtcore.tree import Stop
-from tui.views.candidate_figures import FIGURES_WIDTH, figure_columns, label_width
-from tui.views.caption import MOST_NAMES
+from dtcore.session import unused_columns
+from dtcore.tree import ENTROPY, GINI, RATIO_FIGURE, ROWS, Figure, Schema, Stop
 from tui.views.view import View
+from tui.widgets.tabular import Column, Stretch, fitted_table, thin_bar
 from tui.widgets.text import padded, plain, wrapped
-from tui.widgets.theme import DIM
+from tui.widgets.theme import BOLD, DIM
 
-NO_SPLIT = "no split here"
-ANALYSIS_WIDTH, LONG_LIST = 22, 8
+ALWAYS_SHOWN = GINI.after, ENTROPY.after, ENTROPY.drop
+PRIORITIES = {CHI2_FIGURE: 3, F_FIGURE: 3, DF_FIGURE: 4, RATIO_FIGURE: 5}
+"""Of the figures that give way in a narrow panel. Any other has 3."""
+NARROWEST_LABEL, SHORTEST_BAR, ROOMY = 22, 4, 140
+MOST_CATEGORIES, MOST_BRANCHES, WHOLE = 200, 4, 10_000
 WHY_EXCLUDED: dict[Excluded | None, str] = {
     Excluded.NOT_SIGNIFICANT: "n.s.",
     Excluded.CHANCE: "chance",
@@ -28,53 +43,39 @@ class CandidatesView(View):
     """A line for each column that has a split, and one line for all the others."""
 
     name = "Splits"
-    _columns_shown: list[int | None]
-    """By line, for the mouse."""
+    _columns_shown: Sequence[int] = ()
+    """The column of each line under the headings, for the mouse."""
 
     @property
     def title(self) -> str:
-        model = self.session.model
+        model, stop = self.session.model, self.session.node.stop
         if (typed := self.session.cursor.filter) is not None:
             return f"Filter: {typed}▏"
-        notes = " · the given rows" * model.schema.other_rows
-        notes += f" · a leaf: {stop.value}" if (stop := self.session.node.stop) else ""
+        notes = ""
+        if model.schema.other_rows:
+            notes += " · the given rows"
+        if stop:
+            notes += f" · a leaf: {stop.value}"
         name = path_name(model.schema, model.root, self.session.path, self.width - len(notes) - 14)
         return f"Splits of {name}{notes}"
-
-    @property
-    def hint(self) -> str:
-        session = self.session
-        if session.cursor.filter is not None:
-            return ""
-        if self.position and len(session.columns) > LONG_LIST:
-            return "F filter"
-        is_small = session.model.root.rows <= MOST_PRACTICE_ROWS  # as a textbook's table is
-        return "P practice" if is_small and session.has_every_row and session.has_candidates else ""
 
     @property
     def wanted_height(self) -> int:
         """The same at every node, so that the panels keep still."""
         if (dataset := self.session.model.dataset) is None:
             return 2
-        names = (", ".join(dataset.fields[c].categories[:20]) for c in dataset.features[:20])
-        whole_condition = min(max(map(len, names)) // 50, 3) or bool(dataset.algorithm.significance)
-        return 1 + len(dataset.features) + bool(unused_columns(dataset)) + whole_condition
-
-    @property
-    def wanted_width(self) -> int:
-        analysis = ANALYSIS_WIDTH if self.session.cursor.analysis else 0
-        return 1 + label_width(self.session.model.schema) + FIGURES_WIDTH + analysis
+        height = 1 + len(dataset.features)
+        if unused_columns(dataset):
+            height += 1
+        if _likely_label_width(dataset.schema) > 2 * NARROWEST_LABEL:
+            height += 1  # for the whole of a condition that its line cuts short
+        return height
 
     def click(self, line: int, column: int) -> None:
-        session, shown = self.session, self._columns_shown
-        if (
-            line < len(shown)
-            and (clicked := shown[line]) is not None
-            and session.column is not None
-        ):
-            session.move_column(
-                session.columns.index(clicked) - session.columns.index(session.column)
-            )
+        session, columns = self.session, self.session.columns
+        if 0 < line <= len(self._columns_shown) and session.column is not None:
+            clicked = self._columns_shown[line - 1]
+            session.move_column(columns.index(clicked) - columns.index(session.column))
 
     def request(self, width: int, height: int) -> None:
         self.session.request_candidates()
@@ -82,7 +83,7 @@ class CandidatesView(View):
 
     def lines(self, width: int, height: int) -> list[Text]:
         session, schema = self.session, self.session.model.schema
-        self._columns_shown, self.position = [], ""
+        self._columns_shown, self.position, self.key = (), "", Text()
         if session.model.dataset and not session.has_candidates:
             why = schema.algorithm.why(Stop.PURE if session.node.rows else Stop.EMPTY)
             kind = "No candidates" if session.node.children else "A leaf"
@@ -90,118 +91,216 @@ class CandidatesView(View):
             return [Text(" ") + line for line in wrapped(plain(said), width - 2)]
         if (ranking := session.ranking) is None:
             return self.waiting(width, session.ranking_task)
-        if (current := session.column) is None:
+        if session.column is None:
             return wrapped("No column has that in its name.", width)
-        columns, with_split = session.columns, {ranked.column for ranked in ranking.ranked}
-        listed = [column for column in columns if column in with_split]
-        others = columns[len(listed) :]
-        cursor = listed.index(current) if current in with_split else len(listed)
 
-        def table(room_for_rows: int) -> tuple[list[Text], list[Text]]:
-            shown = self.window(len(listed) + bool(others), room_for_rows, cursor)
-            self._columns_shown = [None, *[*listed, *others[:1]][shown.start : shown.stop]]
-            lines, rest = self._table(ranking, listed[shown.start : shown.stop], width)
-            if shown.stop > len(listed):
-                line = self._others(ranking, others, width - 1)
-                lines.append(self.marked(line, width, current in others))
-            return lines, rest[: max(height - 2, 0)]
+        lines = self._list(ranking, width, height)
+        whole = self._whole_condition(ranking, lines, width)[: (height - 2) // 2]
+        if whole and len(lines) + len(whole) > height:
+            lines = self._list(ranking, width, height - len(whole))
+        return [*lines, *whole]
 
-        lines, rest = table(height - 1)
-        if rest:
-            lines, at = table(height - 1 - len(rest))[0], self._columns_shown.index(current) + 1
-            lines[at:at], self._columns_shown[at:at] = rest, [current] * len(rest)
-        if self.position:
-            last = min(self.top + self.height, len(listed))
-            ends = dict.fromkeys(f"{end:,}" for end in (min(self.top + 1, last), last))
-            self.position = f"{'–'.join(ends)} of {len(listed):,}"
-        return lines
-
-    def _table(
-        self, ranking: Ranking, columns: list[int], width: int
-    ) -> tuple[list[Text], list[Text]]:
-        """The heading and the lines, and the cursor's whole condition if its line cuts that."""
-        session, rest = self.session, list[Text]()
-        current, count = session.column, self._count
+    def _list(self, ranking: Ranking, width: int, height: int) -> list[Text]:
+        session, current = self.session, self.session.column
         best = {ranked.column: ranked.candidate for ranked in ranking.ranked}
         best |= {column: ahead.candidate for column, ahead in (session.lookahead or {}).items()}
-        candidates = {column: best[column] for column in columns}
-        if current in candidates:
-            candidates[current] = session.candidate or best[current]
-        figures = figure_columns(session, ranking, [*candidates.values()], width, self.theme)
-        room = width - 1 - sum(cells[0].cell_len for cells in figures)
-        lines = [Text.assemble(" ", padded(Text("split", DIM), room), *(one[0] for one in figures))]
-        for line, (column, candidate) in enumerate(candidates.items(), 1):
-            label, is_whole = self._label(ranking, candidate, room, count * (column == current))
-            row = Text.assemble(padded(label, room), *(cells[line] for cells in figures))
-            lines.append(self.marked(row, width, column == current))
-            if column == current and not is_whole:
-                whole = candidate.split.title(ranking.dataset.fields[column], MOST_NAMES)
-                said = Text.assemble(plain(whole), (f" {count}".rstrip(), DIM))
-                rest = [padded(Text("   ") + part, width) for part in wrapped(said, width - 4)]
-                for part in rest:
-                    part.stylize(self.theme.cursor(self.focused))
-        return lines, rest
+        columns = session.columns
+        listed = [column for column in columns if column in best]
+        others = columns[len(listed) :]
+        entries = [*listed, *others[:1]]
+        cursor = listed.index(current) if current in best else len(listed)
+        shown = self.window(len(entries), height - 1, cursor)
+        self._columns_shown = entries[shown.start : shown.stop]
 
-    @property
-    def _count(self) -> str:
+        in_sight = listed[shown.start : shown.stop]
+        if current in best and session.candidate:
+            best[current] = session.candidate
+        heading, *rows = self._table(ranking, [best[column] for column in in_sight], width - 2)
+        if shown.stop > len(listed):
+            rows.append(padded(self._others(ranking, others), width - 2))
+        self.key = Text(self._choice(ranking) if current in best else "")
+        if self.position or current not in best:
+            self.position = f"column {columns.index(current or 0) + 1:,} of {len(columns):,}"
+        marked = (self.marked(row, width, at == cursor) for at, row in zip(shown, rows, strict=True))
+        return [Text(" ") + heading, *marked]
+
+    def _choice(self, ranking: Ranking) -> str:
         """The cursor's place among its column's candidates."""
-        choices, index = self.session.choices, self.session.index
-        if choices is None or choices.count < 2 or index is None:
+        session = self.session
+        choices, index = session.choices, session.index
+        if choices is None or choices.count < 2 or index is None or session.column is None:
             return ""
-        return f"{index + 1:,}/{choices.count:,}"
+        is_category = ranking.dataset.fields[session.column].kind == "category"
+        kind = "grouping" if is_category or ranking.schema.algorithm.significance else "threshold"
+        return f"{kind} {index + 1:,} of {choices.count:,}"
 
-    def _label(
-        self, ranking: Ranking, candidate: Candidate, width: int, count: str
-    ) -> tuple[Text, bool]:
-        """A condition with its marks, and whether it is whole."""
-        session, split = self.session, candidate.split
-        field = ranking.dataset.fields[split.column]
-        applied = ["✓"] if session.has_split(candidate) else []
-        remarks = self._remarks(ranking, candidate)
-        # The count matters least, and is shown only beside a whole condition.
-        for marks in (applied + [count] * bool(count) + remarks, applied + remarks):
-            tail = "".join(f" {mark}" for mark in marks)
-            words, is_whole = fitted_condition(split, field, None, width - len(tail))
-            if is_whole:
-                break
-        if not is_whole and split.known_branches > 2:
-            size = f" ({split.branches} branches)"
-            words = text.clipped(field.name, max(width - len(size + tail), SHORTEST_NAME)) + size
-        return Text.assemble(words, (tail, DIM)), is_whole
+    def _whole_condition(self, ranking: Ranking, lines: list[Text], width: int) -> list[Text]:
+        """The condition under the cursor, if its line had to shorten it."""
+        if (candidate := self.session.candidate) is None:
+            return []
+        split, field = candidate.split, ranking.dataset.fields[candidate.split.column]
+        unshortened = fitted_condition(split, field, None, WHOLE).words
+        if any(unshortened in line.plain for line in lines):
+            return []
+        whole = wrapped(f"In full: {split.title(field, MOST_CATEGORIES)}", width - 2)
+        return [Text(" ") + line for line in whole]
 
-    def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
-        column, known = candidate.split.column, ["known"] * bool(candidate.shared_out.any())
-        if ahead := (self.session.lookahead or {}).get(column):
-            return ["grid"] if ahead.tried < ahead.count else []
-        ranked = ranking.for_column(column)
-        if ranked is None or not candidate.split.divides_like(ranked.candidate.split):
-            return known
-        holds = {
-            "tie": bool(ranked.tied_with),
-            "heuristic": ranked.heuristic,
-            "grid": ranked.on_grid,
-            WHY_EXCLUDED.get(ranked.excluded, "low gain"): not ranked.eligible,
-        }
-        return known + [remark for remark, applies in holds.items() if applies]
-
-    def _others(self, ranking: Ranking, columns: list[int], width: int) -> Text:
+    def _others(self, ranking: Ranking, columns: list[int]) -> Text:
         """The columns that are left out or have no split, or the one of them under the cursor."""
         dataset, current = ranking.dataset, self.session.column
         if current in columns:
-            reason = dataset.left_out.get(current)
-            why = f"left out (press i to use): {reason}" if reason else NO_SPLIT
-            count = f" {columns.index(current) + 1:,}/{len(columns):,}" * (len(columns) > 1)
-            said = Text.assemble(plain(dataset.fields[current].name), plain(f"  {why}", DIM))
-            return Text.assemble(padded(said, width - len(count)), (count, DIM))
-        names = defaultdict(list)
-        for column in columns:
-            why = dataset.left_out.get(column, NO_SPLIT).partition(": ")[0]
-            names[why].append(dataset.fields[column].name)
-        for most in (4, 3, 2, 1, 0):
-            groups = (
-                f"{why}: {text.listed(own, most) if most else text.count(len(own))}"
-                for why, own in names.items()
-            )
-            if cell_len(words := "▸ " + " · ".join(groups)) <= width:
-                break
-        return plain(words, DIM)
+            why = " has no split here"
+            if reason := dataset.left_out.get(current):
+                why = f" is left out (Enter brings it in): {reason}"
+            return Text.assemble(plain(dataset.fields[current].name), plain(why, DIM))
+        left_out = [dataset.fields[c].name for c in columns if c in dataset.left_out]
+        no_split = [dataset.fields[c].name for c in columns if c not in dataset.left_out]
+        groups = []
+        if no_split:
+            groups.append(f"no split here: {text.listed(no_split, 2)}")
+        if left_out:
+            names = text.listed(left_out, 8)
+            groups.append(f"{len(left_out):,} left out (Enter on one brings it in): {names}")
+        return Text.assemble(plain("▸ " + " · ".join(groups), DIM))
+
+    # The table's columns
+
+    def _table(self, ranking: Ranking, candidates: list[Candidate], width: int) -> list[Text]:
+        """An analysis was asked for by name, so its figures come before the usual ones."""
+        session, vocabulary = self.session, Vocabulary.of(ranking.schema)
+        likely = _likely_label_width(ranking.schema)
+        labels = Stretch(
+            "split",
+            lambda cells: [self._label(ranking, candidate, cells) for candidate in candidates],
+            least=min(likely, max(width * 2 // 7, NARROWEST_LABEL)),
+            most=max(likely, width // 4),
+        )
+        columns: list[Column | Stretch] = [labels, _branch_rows(candidates)]
+        for figure in vocabulary.figures:
+            if figure == vocabulary.leading and not session.lookahead:
+                columns.append(self._ranking_figure(ranking, candidates, figure, width))
+                continue
+            priority = PRIORITIES.get(figure, 3)
+            if figure in ALWAYS_SHOWN:
+                priority = 2 if session.lookahead or session.stability else 0
+            if figure == vocabulary.leading:
+                priority = 1
+            cells = _cells(ranking, candidates, figure, places=3)
+            columns.append(Column(figure.heading, cells, priority=priority))
+        columns += self._lookahead(candidates, width) + self._stability(ranking, candidates)
+        return fitted_table(columns, width, gap=4 if width >= ROOMY else 2)
+
+    def _label(self, ranking: Ranking, candidate: Candidate, width: int) -> Text:
+        """A candidate's condition, with remarks on it."""
+        split, field = candidate.split, ranking.dataset.fields[candidate.split.column]
+        tail = "".join(f" {remark}" for remark in self._remarks(ranking, candidate))
+        words, is_whole = fitted_condition(split, field, None, width - len(tail))
+        if not is_whole and split.known_branches > 2:
+            words = f"{text.visible(field.name)} ({split.branches} branches)"
+            if cell_len(words + tail) > width:
+                words = text.clipped(field.name, max(width - len(tail), SHORTEST_NAME))
+        return Text.assemble(words, (tail, DIM))
+
+    def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
+        column = candidate.split.column
+        holds = {"✓": self.session.has_split(candidate)}
+        if ahead := (self.session.lookahead or {}).get(column):
+            holds["grid"] = ahead.tried < ahead.count
+        else:
+            holds["known"] = bool(candidate.shared_out.any())
+            ranked = ranking.for_column(column)
+            if ranked and candidate.split.divides_like(ranked.candidate.split):
+                holds["tie"] = bool(ranked.tied_with)
+                holds["heuristic"] = ranked.heuristic
+                holds["grid"] = ranked.on_grid
+                holds[WHY_EXCLUDED.get(ranked.excluded, "low gain")] = not ranked.eligible
+        return [remark for remark, applies in holds.items() if applies]
+
+    def _ranking_figure(
+        self, ranking: Ranking, candidates: list[Candidate], figure: Figure, width: int
+    ) -> Stretch:
+        top = max((figure_value(ranked.candidate, figure) for ranked in ranking.ranked), default=0)
+        places = 3 if ranking.schema.algorithm.significance else 4
+        return self._with_bars(
+            heading=figure.heading,
+            cells=_cells(ranking, candidates, figure, places),
+            levels=[figure_value(one, figure) / top if top > 0 else 0 for one in candidates],
+            width=width,
+        )
+
+    def _lookahead(self, candidates: list[Candidate], width: int) -> list[Stretch]:
+        """The gain of two splits, which is known only for the split that it was tried with."""
+        if not (lookahead := self.session.lookahead):
+            return []
+        top = max(ahead.total for ahead in lookahead.values())
+        cells, levels = [], []
+        for candidate in candidates:
+            ahead = lookahead[candidate.split.column]
+            is_known = ahead.candidate.split == candidate.split
+            cells.append(text.figures([top, ahead.total], 4)[1] if is_known else "")
+            levels.append(ahead.total / top if is_known and top > 0 else 0)
+        return [self._with_bars(heading="lookahead", cells=cells, levels=levels, width=width)]
+
+    def _with_bars(
+        self, *, heading: str, cells: list[str], levels: list[float], width: int
+    ) -> Stretch:
+        """The column that ranks the candidates, with a bar beside each figure."""
+        theme, digits = self.theme, max(map(len, cells), default=0)
+
+        def draw(room: int) -> list[Text]:
+            bars = [thin_bar(level, room - digits - 1, theme.key, theme) for level in levels]
+            return [
+                Text.assemble((cell.rjust(digits), BOLD), " ", bar)
+                for cell, bar in zip(cells, bars, strict=True)
+            ]
+
+        title = Text(f"{heading} ▾", theme.key)
+        least = max(digits + 1 + max(SHORTEST_BAR, width // 8 - 6), title.cell_len)
+        return Stretch(title, draw, least=least, most=max(least, width // 2), narrowest=least)
+
+    def _stability(self, ranking: Ranking, candidates: list[Candidate]) -> list[Column | Stretch]:
+        if not (stability := self.session.stability):
+            return []
+        wins, thresholds = [], []
+        for candidate in candidates:
+            column = candidate.split.column
+            won, ends = "", ""
+            if column in stability:
+                won, ends = stability_cells(ranking.dataset.fields[column], stability[column])
+            wins.append(won)
+            thresholds.append(ends)
+        if ranking.schema.algorithm.significance or not any(thresholds):
+            return [Column("wins", wins)]
+        return [Column("wins", wins), Column("threshold 5–95%", thresholds, priority=1)]
+
+
+def _likely_label_width(schema: Schema) -> int:
+    """What the conditions are likely to take. It is the same at every node, to keep them still."""
+    widths = [
+        min(cell_len(field.name), 24) + min(cell_len("".join(field.categories[:8])) // 3, 20)
+        for field in (schema.fields[column] for column in schema.features[:200])
+    ]
+    return max(widths, default=0) + (24 if schema.algorithm.significance else 16)
+
+
+def _branch_rows(candidates: list[Candidate]) -> Column:
+    """The rows that each candidate sends down its branches."""
+    cells = []
+    for candidate in candidates:
+        rows = candidate.branches[:, ROWS].tolist()
+        if len(rows) > MOST_BRANCHES:
+            cells.append(f"{len(rows):,} branches")
+        else:
+            cells.append(" + ".join(text.count(round(count, 1)) for count in rows))
+    return Column("rows by branch", cells, priority=6)
+
+
+def _cells(ranking: Ranking, candidates: list[Candidate], figure: Figure, places: int) -> list[str]:
+    """A figure in the format that suits its largest value, whichever lines are in sight."""
+    best = (figure_value(ranked.candidate, figure) for ranked in ranking.ranked)
+    top = max((value for value in best if value < math.inf), default=0)
+    _, *cells = text.figures([top, *(figure_value(one, figure) for one in candidates)], places)
+    return [
+        shown_test_figure(candidate.test, figure, places) or cell
+        for candidate, cell in zip(candidates, cells, strict=True)
+    ]

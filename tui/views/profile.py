@@ -3,65 +3,53 @@
 from functools import partial
 
 import numpy as np
-from rich.cells import cell_len
 from rich.text import Text
 
 from dtcore import text
 from dtcore.analysis import PROFILE_BINS, PROFILE_ROWS, NodeProfile, TargetSpread, class_profile
 from dtcore.arrays import Array
 from dtcore.explain import path_name
-from dtcore.export import GREY_LABEL, class_symbol
-from dtcore.text import clipped
+from dtcore.export import GREY_LABEL
 from dtcore.tree import Classification, leaf_number
 from tui.runtime.jobs import Task
-from tui.state.session import Session
 from tui.views.column_pictures.stacks import RISING
 from tui.views.view import View
-from tui.widgets.marks import class_bar, class_name, level_bar
-from tui.widgets.tabular import Column, measures, table_lines, table_width
+from tui.widgets.marks import class_bar, class_name
+from tui.widgets.tabular import Column, Stretch, fitted_table, measures, thin_bar, words_column
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 
-LONGEST_BAR, GAP_BAR, PHRASE_CELLS = 40, 10, 31
+SHORTEST_BAR, LONGEST_BAR, LONGEST_GAP_BAR = 8, 40, 16
+LONGEST_NAME, USUAL_PHRASE, MOST_CLASSES = 12, 28, 16
 SIDES = "here", "others"
-MEANINGS = (
-    "gap: the largest difference in share, for a category, a threshold or missing",
-    "gap: largest difference in share, by category or cut",
-    "gap: largest difference in share",
-)
+GAP_MEANING = "gap: the largest difference in share, at any category or threshold"
 
 
 class ProfileView(View):
-    """The profile of the selected node."""
+    """The selected node's classes or values, and then the columns by how much they differ."""
 
     name = "Profile"
     shows_rows = True
-    arrows = "leaf", "columns"
-    moves_candidates = False
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._place = object()
+    _place: object = None
 
     @property
     def title(self) -> str:
         model, path = self.session.model, self.session.path
         if not path:
             return self.name
-        name = path_name(model.schema, model.root, path, self.width // 3)
-        if not self.session.node.children:
+        if self.session.node.children:
+            name = path_name(model.schema, model.root, path, self.width // 3)
+        else:
             name = f"leaf {leaf_number(model.root, path):,}"
-            name += f" · {own}" if (own := model.schema.segment_names.get(path)) else ""
-        return f"Profile of {clipped(name, self.width // 2 - 4)}"
+            if given := model.schema.segment_names.get(path):
+                name += f" · {text.clipped(given, self.width // 3)}"
+        return f"Profile of {name}"
 
     def move(self, lines: int) -> None:
         self.top += lines
 
     def sideways(self, steps: int, far: bool = False) -> None:
-        self.top += steps * self.height
-
-    def scroll(self, lines: int) -> None:
-        self.top += lines
+        """Nothing lies to the side."""
 
     @property
     def _task(self) -> Task[NodeProfile] | None:
@@ -77,106 +65,126 @@ class ProfileView(View):
             self._place, self.top = self.session.place, 0
 
     def lines(self, width: int, height: int) -> list[Text]:
-        session, self.key, self.position = self.session, Text(), ""
-        found, target = session.jobs.result(self._task), session.model.schema.target
+        session, inner = self.session, width - 2
+        self.key, self.position = Text(), ""
         if not session.node.rows:
             return wrapped("No training row reaches this node.", width)
-        above = []
+        found, target = session.jobs.result(self._task), session.model.schema.target
+        lines = []
         if isinstance(target, Classification):
-            above = self._classes(target, width - 2)
+            lines = self._classes(target, inner)
         elif found and found.spread:
-            above = self._numbers(found.spread, width - 2)
-        above += [Text()] * (height > 12 and bool(above))
-        if found is None:
-            below = self.waiting(width - 2, self._task)
-        elif not found.differences and session.node.rows < session.model.root.rows:
-            below = wrapped("The sample has no row from here, or none from elsewhere.", width - 2)
-        elif not found.differences:
-            below = wrapped(
-                "Every row is here. Select a node to see what sets it apart.", width - 2
-            )
-        else:
-            below = self._differences(found, width - 2, height - len(above))
-        if found:
-            said = [f"a sample of {PROFILE_ROWS:,} a side"] * found.is_sampled
-            said += ["by weight"] * session.model.schema.weighted
-            self.key = Text(" · ".join(filter(None, [self.key.plain, *said])))
-        return [Text(" ") + line for line in (*above, *below)]
+            lines = self._values(found.spread, inner)
+        if lines and height > 8:
+            lines.append(Text())
 
-    def _sides(self) -> list[Column]:
-        """The target's name over the two sides', and their rows. The root has no others."""
+        if found is None:
+            lines += self.waiting(inner, self._task)
+        elif found.differences:
+            lines += self._differences(found, inner, height - len(lines))
+        elif session.node.rows < session.model.root.rows:
+            lines += wrapped("The sample has no row from here, or none from elsewhere.", inner)
+        else:
+            lines += wrapped("Every row is here. Select a node to see what sets it apart.", inner)
+        if found:
+            self.key = self._key(found)
+        return [Text(" ") + line for line in lines]
+
+    def _key(self, found: NodeProfile) -> Text:
+        notes = []
+        if found.is_sampled:
+            notes.append(f"a sample of {PROFILE_ROWS:,} a side")
+        if self.session.model.schema.weighted:
+            notes.append("by weight")
+        if any(difference.in_rule for difference in found.differences):
+            notes.append("* in its rule")
+        return Text(" · ".join(notes))
+
+    # The target
+
+    @property
+    def _sides(self) -> int:
+        """The root has no other rows to be compared with."""
+        return 2 if self.session.path else 1
+
+    def _side_columns(self) -> list[Column]:
         model, rows = self.session.model, self.session.node.rows
-        both = [rows, model.root.rows - rows][: 1 + bool(self.session.path)]
-        heading = plain(clipped(model.schema.target.name, 12), BOLD)
+        both = [text.count(rows), text.count(model.root.rows - rows)]
+        heading = plain(text.clipped(model.schema.target.name, LONGEST_NAME), BOLD)
         return [
-            Column(heading, SIDES[: len(both)], right=False),
-            Column("rows", [*map(text.count, both)]),
+            Column(heading, SIDES[: self._sides], right=False),
+            Column("rows", both[: self._sides]),
         ]
 
     def _classes(self, target: Classification, width: int) -> list[Text]:
-        """As many classes as fit: the one that is rated, and then the node's largest."""
-        session, columns = self.session, self._sides()
-        shares = class_profile(target, session.model.root, session.node)[: 1 + bool(session.path)]
-        labels = np.argsort(-shares[0], kind="stable").tolist()
-        shown: dict[int, Column] = {}
-        for label in sorted(labels, key=lambda label: label != session.rated):
-            heading = class_name(label, clipped(target.names[label], 12))
-            if len(labels) > 3 and width < 60:
-                heading = Text(class_symbol(label), foreground(label))
-            column = Column(heading, [*map(text.percent, shares[:, label])])
-            if shown and table_width([*columns, *shown.values(), column]) + GAP_BAR + 2 > width:
-                break
-            shown[label] = column
-        figures = [shown[label] for label in sorted(shown)]
-        cells = min(width - table_width([*columns, *figures]) - 2, LONGEST_BAR)
-        bars = Column("", [class_bar(own, cells, self.theme) for own in shares])
-        return table_lines([*columns, bars, *figures])
+        """The class that is rated keeps its column, and then the node's largest classes."""
+        session = self.session
+        shares = class_profile(target, session.model.root, session.node)[: self._sides]
+        by_size = np.argsort(-shares[0], kind="stable").tolist()
+        ranked = sorted(by_size, key=lambda label: label != session.rated)[:MOST_CLASSES]
+        bars = Stretch(
+            "",
+            lambda cells: [class_bar(side, cells, self.theme) for side in shares],
+            least=SHORTEST_BAR,
+            most=LONGEST_BAR,
+        )
+        figures = [
+            Column(
+                class_name(label, text.clipped(target.names[label], LONGEST_NAME)),
+                [text.percent(share) for share in shares[:, label]],
+                priority=ranked.index(label),
+            )
+            for label in sorted(ranked)
+        ]
+        return fitted_table([*self._side_columns(), bars, *figures], width)
 
-    def _numbers(self, spread: TargetSpread, width: int) -> list[Text]:
+    def _values(self, spread: TargetSpread, width: int) -> list[Text]:
         """Two histograms on one axis, each scaled to its own peak."""
-        columns, sides = self._sides(), 1 + bool(self.session.path)
-        values = [spread.low, spread.high, *np.nan_to_num(spread.medians[:sides]).tolist()]
+        values = [spread.low, spread.high, *np.nan_to_num(spread.medians[: self._sides]).tolist()]
         low, high, *medians = measures(values, spread.high / 4 - spread.low / 4)
-        middle = Column("median", medians)
-        room = min(width - table_width([*columns, middle]) - 2, LONGEST_BAR)
-        cells = next(count for count in range(max(room, 1), 0, -1) if PROFILE_BINS % count == 0)
-        bins = spread.shares[:sides].reshape(sides, cells, -1).sum(axis=2)
-        inks = self.theme.bar, foreground(GREY_LABEL)
-        bars = [Text(_histogram(own), ink) for own, ink in zip(bins, inks, strict=False)]
-        axis = f"{low} {high.rjust(cells - len(low) - 1)}"
-        return table_lines([*columns, Column(axis * (len(axis) <= cells), bars), middle])
+        bars = max(count for count in (8, 12, 20, 30, 40, 60) if count <= max(width // 2 + 2, 8))
+        shares = spread.shares[: self._sides].reshape(self._sides, bars, PROFILE_BINS // bars)
+        styles = self.theme.level, foreground(GREY_LABEL)
+        histograms = [
+            Text(_histogram(side.sum(axis=1)), style)
+            for side, style in zip(shares, styles, strict=False)
+        ]
+        axis = f"{low} {high.rjust(bars - len(low) - 1)}"
+        drawn = Column(axis if len(axis) <= bars else "", histograms, priority=1)
+        return fitted_table([*self._side_columns(), drawn, Column("median", medians)], width)
+
+    # The other columns
 
     def _differences(self, found: NodeProfile, width: int, height: int) -> list[Text]:
-        """The columns of the node's own rule are faint. Where room is short, they come last."""
-        fields, every = self.session.model.schema.fields, found.differences
-        room = max(height - 2, 1)
-        if 2 * sum(one.in_rule for one in every[:room]) >= room < len(every):
-            every = sorted(every, key=lambda one: one.in_rule)
-        shown = [every[at] for at in self.window(len(every), room)]
-        are_marked = any(one.in_rule for one in shown)
-        self.key = Text(
-            "* in its rule"
-            if are_marked
-            else "its rule's columns last" * (every is not found.differences)
-        )
-        longest = min(max(cell_len(fields[one.column].name) for one in shown), width // 3)
-        styles = [DIM if one.in_rule else "" for one in shown]
-        names = [clipped(fields[one.column].name, longest) + "*" * one.in_rule for one in shown]
-        gaps = [text.percent(one.gap, 0) for one in shown]
-        columns = [
-            Column("column", [*map(plain, names, styles)], right=False),
-            Column("gap", [*map(plain, gaps, styles)]),
+        """The columns of the node's own rule are bound to differ, so they are faint and last."""
+        fields, theme = self.session.model.schema.fields, self.theme
+        ranked = sorted(found.differences, key=lambda difference: difference.in_rule)
+        meaning = wrapped(GAP_MEANING, width)
+        if height - 1 - len(meaning) < min(len(ranked), 6):
+            meaning = []
+        shown = [ranked[at] for at in self.window(len(ranked), height - 1 - len(meaning))]
+        styles = [DIM if difference.in_rule else "" for difference in shown]
+
+        def styled(cells: list[str]) -> list[Text]:
+            return [plain(cell, style) for cell, style in zip(cells, styles, strict=True)]
+
+        def bars(cells: int) -> list[Text]:
+            return [thin_bar(one.gap, cells, DIM if one.in_rule else theme.key, theme) for one in shown]
+
+        names = [fields[one.column].name + ("*" if one.in_rule else "") for one in shown]
+        longest = max(len(text.visible(difference.phrase)) for difference in ranked)
+        columns: list[Column | Stretch] = [
+            words_column("column", styled(names)),
+            Column("gap".rjust(4), styled([text.percent(one.gap, 0) for one in shown])),
+            Stretch("", bars, least=SHORTEST_BAR // 2, most=LONGEST_GAP_BAR, priority=1),
+            Stretch(
+                "here against others",
+                lambda cells: styled([_shortened(one.phrase, cells) for one in shown]),
+                least=USUAL_PHRASE,
+                most=max(longest, USUAL_PHRASE),
+            ),
         ]
-        if (cells := min(width - table_width(columns) - 4 - PHRASE_CELLS, GAP_BAR)) >= 4:
-            faint = self.theme.ink(GREY_LABEL, 0.35) if self.theme.colourful else DIM
-            inks = [faint if one.in_rule else self.theme.bar for one in shown]
-            bars = [level_bar(one.gap, cells, ink) for one, ink in zip(shown, inks, strict=True)]
-            columns.append(Column("", bars))
-        room = width - table_width(columns) - 2
-        phrases = [_fitted(one.phrase, room) for one in shown]
-        columns.append(Column("here against others", [*map(plain, phrases, styles)], right=False))
-        meaning = next((words for words in MEANINGS if len(words) <= width), MEANINGS[-1])
-        return [*table_lines(columns), Text(meaning, DIM)]
+        return [*fitted_table(columns, width), *meaning]
 
 
 def _histogram(shares: Array) -> str:
@@ -184,13 +192,15 @@ def _histogram(shares: Array) -> str:
     return "".join(RISING[step] for step in steps)
 
 
-def _fitted(phrase: str, width: int) -> str:
-    """A long category gives way before the figures that follow it, and a median goes whole."""
-    if cell_len(text.visible(phrase)) <= width:
+def _shortened(phrase: str, width: int) -> str:
+    """A phrase such as "rent 67% against 18%" in a width. Its figures are whole or left out."""
+    if plain(phrase).cell_len <= width:
         return phrase
     if phrase.startswith("missing ") and ", median " in phrase:
-        return phrase.partition(", median ")[0]
-    start, *figures = phrase.rsplit(" ", 3)
-    return clipped(
-        " ".join([clipped(start, max(width - len(" ".join(figures)) - 1, 6)), *figures]), width
-    )
+        return _shortened(phrase.partition(", median ")[0], width)
+    subject, *words = phrase.rsplit(" ", 3)
+    figures = " ".join(words)
+    room = width - len(figures) - 1
+    if room < 4 or phrase.startswith(("median ", "≤ ", "> ", "= ")):
+        return "…"
+    return f"{text.clipped(subject, room)} {figures}"

@@ -13,13 +13,11 @@ from dtcore.tree import Classification, Regression
 from tui.runtime.jobs import Task
 from tui.views.view import ListView
 from tui.widgets.marks import class_name
-from tui.widgets.tabular import Column, measures, table_lines, table_width
+from tui.widgets.tabular import Column, Stretch, fitted_table, measures, words_column
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 
 WIDEST_CELL, WIDEST_CLASS = 24, 12
-ROOMY = 56
-"""The width from which two spaces part the columns."""
 
 
 class RowsView(ListView):
@@ -27,7 +25,6 @@ class RowsView(ListView):
 
     name = "Rows"
     shows_rows = True
-    arrows = "row", "columns"
     only_wrong = False
     _first_column = 0
 
@@ -35,7 +32,12 @@ class RowsView(ListView):
     def title(self) -> str:
         model, path = self.session.model, self.session.path
         name = path_name(model.schema, model.root, path, self.width // 3)
-        return f"Rows of {clipped(name, self.width // 2)}" if path else self.name
+        rows = "Wrong rows" if self.only_wrong else self.name
+        return f"{rows} of {name}" if path else rows
+
+    def switch(self) -> None:
+        """Show only the rows that are predicted wrongly, or all rows again."""
+        self.only_wrong = not self.only_wrong
 
     def sideways(self, steps: int, far: bool = False) -> None:
         last = len(self.session.model.schema.fields) - 2
@@ -59,72 +61,89 @@ class RowsView(ListView):
 
     def lines(self, width: int, height: int) -> list[Text]:
         self.key = Text()
-        if (at := self.session.jobs.result(self._task)) is None:
+        if (listed := self.session.jobs.result(self._task)) is None:
             return self.waiting(width, self._task)
-        if not len(at.rows):
+        if not len(listed.rows):
             self.position = ""
             which = " of the sample" if self.caveat else ""
-            wrong = f"No row{which} here is predicted wrongly. Press w for all rows."
-            return wrapped(wrong if self.only_wrong else f"No rows{which}.", width)
-        shown = self.listed(len(at.rows), height - 1)
-        position = self.position or text.plural(len(at.rows), "row")
-        self.position = f"wrong: {position}" if self.only_wrong else position
-        key = at, shown, self.session.model, self._first_column, width
-        header, *lines = self.remembered(key, lambda: self._table(at, shown, width))
+            if self.only_wrong:
+                return wrapped(f"No row{which} here is predicted wrongly. Space shows all.", width)
+            return wrapped(f"No rows{which}.", width)
+        shown = self.listed(len(listed.rows), height - 1)
+        self.position = self.position or text.plural(len(listed.rows), "row")
+        if listed.in_holdout[shown].any():
+            self.key = Text("h: holdout")
+        key = listed, shown, self.session.model, self._first_column, width
+        heading, *lines = self.remembered(key, lambda: self._table(listed, shown, width - 2))
         marked = [
-            self.marked(line.copy(), width, place == self.cursor)
+            self.marked(line, width, place == self.cursor)
             for place, line in zip(shown, lines, strict=True)
         ]
-        self.key = Text("h: holdout") if at.in_holdout[shown].any() else Text()
-        return [Text(" ") + header, *marked]
+        return [Text(" ") + heading, *marked]
 
-    def _table(self, at: ListedRows, shown: range, width: int) -> list[Text]:
-        model, gap = self.session.model, 2 if width >= ROOMY else 1
-        dataset, rows = model.data.local_rows, at.rows[shown]
-        marks = [("h" if own else " ") * bool(at.in_holdout.any()) for own in at.in_holdout[shown]]
-        widest_label = min(max(width // 3, WIDEST_CLASS), WIDEST_CELL)
-        labels = [clipped(label, widest_label) for label in dataset.row_labels(rows)]
-        if not all(label.replace(",", "").isdigit() for label in labels):
-            marks = [mark and f" {mark}" for mark in marks]  # Ruth is not Rut in the holdout
-        numbers = [plain(label + mark, DIM) for label, mark in zip(labels, marks, strict=True)]
-        place = "in sample" if dataset.table.is_remote else "row"
-        if dataset.table.index is not None:
-            place = "index"
-        columns = [Column(place + " " * len(marks[0]), numbers), *self._outcomes(rows)]
-        if at.identifier is not None:
-            columns.insert(0, self._column(at.identifier, rows, max(width // 2, WIDEST_CELL)))
-        if (at.share[shown] < 1).any():
-            columns.append(Column("share", text.figures(at.share[shown].tolist())))
-        shown_already = dataset.schema.target_column, at.identifier
-        others = [*dataset.features, *(c for c in dataset.left_out if c not in shown_already)]
+    def _table(self, listed: ListedRows, shown: range, width: int) -> list[Text]:
+        """What names a row and its outcome keep their place, and the other columns scroll."""
+        dataset, rows = self.session.model.data.local_rows, listed.rows[shown]
+        columns: list[Column | Stretch] = []
+        if listed.identifier is not None:
+            columns.append(self._column(listed.identifier, rows, priority=0))
+        columns += [self._row_labels(listed, shown), *self._outcomes(rows)]
+        if (listed.share[shown] < 1).any():
+            columns.append(Column("share", text.figures(listed.share[shown].tolist())))
+
+        placed = dataset.schema.target_column, listed.identifier
+        others = [*dataset.features, *(c for c in dataset.left_out if c not in placed)]
         self._first_column = min(self._first_column, len(others) - 1)
-        for index, column in enumerate(others[self._first_column :]):
-            own = self._column(column, rows, WIDEST_CELL)
-            if index and table_width([*columns, own], gap) >= width:  # no number is shown in part
-                break
-            columns.append(own)
-        return table_lines(columns, gap)
+        could_fit = others[self._first_column :][: max(width // 4, 1)]
+        for place, column in enumerate(could_fit):
+            columns.append(self._column(column, rows, priority=place))
+        return fitted_table(columns, width)
 
-    def _column(self, column: int, rows: Array, most: int) -> Column:
+    def _row_labels(self, listed: ListedRows, shown: range) -> Column:
+        """The rows' numbers, or their labels in a DataFrame's index, with h for the holdout."""
+        dataset = self.session.model.data.local_rows
+        heading = "in sample" if dataset.table.is_remote else "row"
+        if dataset.table.index is not None:
+            heading = "index"
+        labels = [clipped(label, WIDEST_CELL) for label in dataset.row_labels(listed.rows[shown])]
+        if listed.in_holdout.any():
+            are_numbers = all(label.replace(",", "").isdigit() for label in labels)
+            mark = "h" if are_numbers else " h"  # Ruth is not Rut in the holdout
+            blank = " " * len(mark)
+            heading += blank
+            labels = [
+                label + (mark if is_held_out else blank)
+                for label, is_held_out in zip(labels, listed.in_holdout[shown], strict=True)
+            ]
+        return Column(heading, [plain(label, DIM) for label in labels])
+
+    def _column(self, column: int, rows: Array, priority: int) -> Column | Stretch:
         model = self.session.model
-        field, written = model.schema.fields[column], aligned_cells(model, column, rows)
-        heading, *cells = (clipped(cell, most) for cell in (field.name, *written))
-        return Column(heading, cells, right=field.kind == "number")
+        field, cells = model.schema.fields[column], aligned_cells(model, column, rows)
+        heading = clipped(field.name, WIDEST_CELL)
+        if field.kind == "category":
+            words = [clipped(cell, WIDEST_CELL * 2) for cell in cells]
+            return words_column(heading, words, least=WIDEST_CELL, priority=priority)
+        return Column(heading, cells, right=field.kind == "number", priority=priority)
 
     def _outcomes(self, rows: Array) -> list[Column]:
         target = self.session.model.schema.target
-        actual, said = actual_and_predicted(self.session.model, rows)
+        actual, predicted = actual_and_predicted(self.session.model, rows)
+        arrow = ("→ ", DIM)
         if isinstance(target, Regression):
-            both = measures([*actual, *said], target.spread)
-            return [Column("actual", both[: len(rows)]), Column("predicted", both[len(rows) :])]
+            both = measures([*actual, *predicted], target.spread)
+            width = max(map(len, both))
+            said = [Text.assemble(arrow, cell.rjust(width)) for cell in both[len(rows) :]]
+            return [Column("actual", both[: len(rows)]), Column("predicted", said)]
         assert isinstance(target, Classification)
-        truths, predictions = (
-            [class_name(label, clipped(target.names[label], WIDEST_CLASS)) for label in labels]
-            for labels in (actual.tolist(), said.tolist())
-        )
-        for index in (said != actual).nonzero()[0]:
-            predictions[index].append(" ✗", self.theme.warning)
+        names = {
+            label: class_name(label, clipped(target.names[label], WIDEST_CLASS))
+            for label in {*actual.tolist(), *predicted.tolist()}
+        }
+        said = [Text.assemble(arrow, names[label]) for label in predicted.tolist()]
+        for index in (predicted != actual).nonzero()[0]:
+            said[index].append(" ✗", self.theme.warning)
         return [
-            Column("actual", truths, right=False),
-            Column("predicted", predictions, right=False),
+            Column("actual", [names[label] for label in actual.tolist()], right=False),
+            Column("predicted", said, right=False),
         ]

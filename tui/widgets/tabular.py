@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from tui.widgets.text import padded, plain
-from tui.widgets.theme import DIM
-
-NARROWEST = 8
-"""The cells that a stretching column keeps when a table has nothing optional left to drop."""
+from dtcore.export import GREY_LABEL
+from tui.widgets.text import padded, plain, wrapped
+from tui.widgets.theme import DIM, Theme
 
 
 class Column:
@@ -49,6 +48,8 @@ class Stretch:
     least: int
     most: int
     priority: int = 0
+    narrowest: int = 8
+    """The cells that it keeps when the table has nothing optional left to drop."""
 
     def at(self, width: int) -> Column:
         heading = plain(self.heading, DIM) if isinstance(self.heading, str) else self.heading
@@ -66,6 +67,15 @@ def words_column(
     return Stretch(
         heading, lambda _: cells, least=min(least, longest), most=longest, priority=priority
     )
+
+
+def thin_bar(level: float, width: int, style: Style, theme: Theme) -> Text:
+    """A bar for a level from 0 to 1, on a faint track. Thin bars stay apart in a table's lines."""
+    halves = max(round(min(level, 1) * width * 2), 1) if level > 0 else 0
+    bar = "━" * (halves // 2) + "╸" * (halves % 2)
+    if not theme.colourful or theme.is_ascii:
+        return Text.assemble((bar.ljust(width), style))
+    return Text.assemble((bar, style), ("─" * (width - len(bar)), theme.ink(GREY_LABEL, 0.25)))
 
 
 def fitted_table(columns: Sequence[Column | Stretch], width: int, gap: int = 2) -> list[Text]:
@@ -88,7 +98,7 @@ def fitted_table(columns: Sequence[Column | Stretch], width: int, gap: int = 2) 
     if spare() < 0:
         gap = 1
         for column in stretching:
-            widths[column] = min(column.least, NARROWEST)
+            widths[column] = min(column.least, column.narrowest)
         for column in reversed([*widths]):
             if isinstance(column, Column) and spare() < 0 and len(widths) > 1:
                 del widths[column]
@@ -113,6 +123,19 @@ def table_lines(columns: Sequence[Column], gap: int = 2) -> list[Text]:
             line.append(" " * (indent + before))
             line.append_text(cell)
             line.append(" " * after)
+    return lines
+
+
+def flowed(pieces: Sequence[Text], width: int, between: Text) -> list[Text]:
+    """Lines that break between the pieces, and inside one only if it is longer than a line."""
+    lines: list[Text] = []
+    for piece in pieces:
+        if lines and lines[-1].cell_len + between.cell_len + piece.cell_len <= width:
+            lines[-1] = Text.assemble(lines[-1], between, piece)
+        elif piece.cell_len <= width:
+            lines.append(piece)
+        else:
+            lines += wrapped(piece, width)
     return lines
 
 
