@@ -121,7 +121,9 @@ class CandidatesView(View):
         self.key = Text(self._choice(ranking) if current in best else "")
         if self.position or current not in best:
             self.position = f"column {columns.index(current or 0) + 1:,} of {len(columns):,}"
-        marked = (self.marked(row, width, at == cursor) for at, row in zip(shown, rows, strict=True))
+        marked = (
+            self.marked(row, width, at == cursor) for at, row in zip(shown, rows, strict=True)
+        )
         return [Text(" ") + heading, *marked]
 
     def _choice(self, ranking: Ranking) -> str:

@@ -89,6 +89,19 @@ def _figures_of(table: SegmentTable, part: SegmentFigures) -> dict[str, Figure]:
     return figures
 
 
+def _predictions_that_differ(table: SegmentTable) -> Figure | None:
+    """A regression's predictions, unless they are its leaves' means.
+
+    They differ where a leaf is empty, or where an imported tree was fitted on other rows.
+    """
+    target = table.schema.target
+    if not isinstance(target, Regression) or np.allclose(
+        table.predicted, table.training.rate, rtol=1e-6, atol=0
+    ):
+        return None
+    return Figure("predicts", partial(measures, spread=target.spread), table.predicted)
+
+
 def _of_class(label: int | None, heading: str) -> str | Text:
     if label is None:
         return heading
@@ -114,6 +127,7 @@ class Listing:
             for name, figures in parts.items()
         }
         """For `training` and any `holdout`, the figures that some leaf has."""
+        self.predicted_apart = _predictions_that_differ(table)
 
         rows, backwards = table.training.rows, table.order[::-1]
         lowest = backwards[np.argsort(rows[backwards] == 0, kind="stable")]
@@ -158,7 +172,10 @@ class Listing:
         if not kept:
             split, branch = route[-1]
             field = self.table.schema.fields[split.column]
-            kept = [fitted_condition(split, field, branch, width - len("… ")).words]
+            room = width - len("… ")
+            kept = [fitted_condition(split, field, branch, room).words]
+            if field.kind == "category" and not kept[0].startswith(field.name):
+                kept = [text.clipped(conditions[split.column], room)]  # the name goes last
         end = Text(" ").join([plain(kept[0]), *map(_with_and, kept[1:])])
         return end if len(route) == 1 else Text.assemble(("… ", DIM), end)
 

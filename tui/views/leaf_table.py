@@ -26,9 +26,9 @@ from tui.widgets.text import padded, plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 LONGEST_CLASS, SHORTEST_BAR, LONGEST_BAR = 14, 8, 32
-NARROWEST_RULE = 44
+NARROWEST_RULE = 80
 """The cells that the selected leaf's rule needs to stand beside its figures."""
-FURTHER_FIGURES = {"lift": 4, "share": 5, "capture": 7, "interval": 6, "median": 8}
+FURTHER_FIGURES = {"lift": 4, "share": 5, "capture": 6, "median": 7, "interval": 8}
 """The figures that follow the holdout's rate where there is room, with their priorities."""
 _DOT = Text.assemble((" · ", DIM))
 
@@ -77,17 +77,18 @@ def leaf_lines(listing: Listing, leaves: Sequence[int], width: int, theme: Theme
 
 
 def _rate_and_prediction(listing: Listing, leaves: Sequence[int]) -> list[Column]:
-    """A regression has one column for both, since it predicts its mean."""
+    """A regression that predicts its leaves' means has one column for both."""
     target, rate = listing.table.schema.target, listing.figures["training"]["rate"]
+    rates = Column(rate.heading, [Text(cell, BOLD) for cell in rate.cells(leaves)])
     if not isinstance(target, Classification):
-        means = [Text.assemble(("→ ", DIM), (cell, BOLD)) for cell in rate.cells(leaves)]
-        return [Column(rate.heading, means)]
+        predicted = listing.predicted_apart or rate
+        cells = [Text.assemble(("→ ", DIM), (cell, BOLD)) for cell in predicted.cells(leaves)]
+        arrows = Column(predicted.heading, cells)
+        return [arrows] if predicted is rate else [rates, arrows]
     longest = min(max(map(cell_len, target.names)), LONGEST_CLASS)
     predictions = [_prediction(listing, leaf) for leaf in leaves]
-    return [
-        Column(rate.heading, [Text(cell, BOLD) for cell in rate.cells(leaves)]),
-        Column("predicts".ljust(len("→ ● ") + longest), predictions, right=False, priority=2),
-    ]
+    heading = "predicts".ljust(len("→ ● ") + longest)
+    return [rates, Column(heading, predictions, right=False, priority=2)]
 
 
 def _prediction(listing: Listing, leaf: int) -> Text:

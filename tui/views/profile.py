@@ -169,7 +169,9 @@ class ProfileView(View):
             return [plain(cell, style) for cell, style in zip(cells, styles, strict=True)]
 
         def bars(cells: int) -> list[Text]:
-            return [thin_bar(one.gap, cells, DIM if one.in_rule else theme.key, theme) for one in shown]
+            return [
+                thin_bar(one.gap, cells, DIM if one.in_rule else theme.key, theme) for one in shown
+            ]
 
         names = [fields[one.column].name + ("*" if one.in_rule else "") for one in shown]
         longest = max(len(text.visible(difference.phrase)) for difference in ranked)
