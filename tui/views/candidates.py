@@ -171,10 +171,11 @@ class CandidatesView(View):
         """An analysis was asked for by name, so its figures come before the usual ones."""
         session, vocabulary = self.session, Vocabulary.of(ranking.schema)
         likely = _likely_label_width(ranking.schema)
+        main_figures = 56 if ranking.schema.algorithm.significance else 46
         labels = Stretch(
             "split",
             lambda cells: [self._label(ranking, candidate, cells) for candidate in candidates],
-            least=min(likely, max(width * 2 // 7, NARROWEST_LABEL)),
+            least=min(likely, max(width - main_figures, NARROWEST_LABEL)),
             most=max(likely, width // 4),
         )
         columns: list[Column | Stretch] = [labels, _branch_rows(candidates)]
@@ -193,14 +194,15 @@ class CandidatesView(View):
         return fitted_table(columns, width, gap=4 if width >= ROOMY else 2)
 
     def _label(self, ranking: Ranking, candidate: Candidate, width: int) -> Text:
-        """A candidate's condition, with remarks on it."""
+        """A candidate's condition, with remarks on it. Its column's name is the last to go."""
         split, field = candidate.split, ranking.dataset.fields[candidate.split.column]
         tail = "".join(f" {remark}" for remark in self._remarks(ranking, candidate))
         words, is_whole = fitted_condition(split, field, None, width - len(tail))
+        name = text.visible(field.name)
         if not is_whole and split.known_branches > 2:
-            words = f"{text.visible(field.name)} ({split.branches} branches)"
-            if cell_len(words + tail) > width:
-                words = text.clipped(field.name, max(width - len(tail), SHORTEST_NAME))
+            words = f"{name} ({split.branches} branches)"
+        if not words.startswith(name) or cell_len(words + tail) > width:
+            words = text.clipped(f"{name} …", max(width - len(tail), SHORTEST_NAME))
         return Text.assemble(words, (tail, DIM))
 
     def _remarks(self, ranking: Ranking, candidate: Candidate) -> list[str]:
@@ -271,7 +273,8 @@ class CandidatesView(View):
                 won, ends = stability_cells(ranking.dataset.fields[column], stability[column])
             wins.append(won)
             thresholds.append(ends)
-        if ranking.schema.algorithm.significance or not any(thresholds):
+        has_thresholds = any(column.low is not None for column in stability.values())
+        if ranking.schema.algorithm.significance or not has_thresholds:
             return [Column("wins", wins)]
         return [Column("wins", wins), Column("threshold 5–95%", thresholds, priority=1)]
 

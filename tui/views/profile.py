@@ -8,12 +8,12 @@ from rich.text import Text
 from dtcore import text
 from dtcore.analysis import PROFILE_BINS, PROFILE_ROWS, NodeProfile, TargetSpread, class_profile
 from dtcore.arrays import Array
-from dtcore.explain import path_name
 from dtcore.export import GREY_LABEL
-from dtcore.tree import Classification, leaf_number
+from dtcore.tree import Classification
 from tui.runtime.jobs import Task
 from tui.views.column_pictures.stacks import RISING
 from tui.views.view import View
+from tui.views.rows import titled
 from tui.widgets.marks import class_bar, class_name
 from tui.widgets.tabular import Column, Stretch, fitted_table, measures, thin_bar, words_column
 from tui.widgets.text import plain, wrapped
@@ -34,16 +34,7 @@ class ProfileView(View):
 
     @property
     def title(self) -> str:
-        model, path = self.session.model, self.session.path
-        if not path:
-            return self.name
-        if self.session.node.children:
-            name = path_name(model.schema, model.root, path, self.width // 3)
-        else:
-            name = f"leaf {leaf_number(model.root, path):,}"
-            if given := model.schema.segment_names.get(path):
-                name += f" · {text.clipped(given, self.width // 3)}"
-        return f"Profile of {name}"
+        return titled(self.name, self.session, self.width)
 
     def move(self, lines: int) -> None:
         self.top += lines

@@ -9,8 +9,9 @@ from dtcore.arrays import Array
 from dtcore.explain import path_name
 from dtcore.session import ListedRows, actual_and_predicted, aligned_cells, rows_at
 from dtcore.text import clipped
-from dtcore.tree import Classification, Regression
+from dtcore.tree import Classification, Regression, leaf_number
 from tui.runtime.jobs import Task
+from tui.state.session import Session
 from tui.views.view import ListView
 from tui.widgets.marks import class_name
 from tui.widgets.tabular import Column, Stretch, fitted_table, measures, words_column
@@ -18,6 +19,19 @@ from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 
 WIDEST_CELL, WIDEST_CLASS = 24, 12
+
+
+def titled(subject: str, session: Session, width: int) -> str:
+    """A panel's title that names the selected node, as in "Rows of leaf 3"."""
+    model, path = session.model, session.path
+    if not path:
+        return subject
+    if session.node.children:
+        return f"{subject} of {path_name(model.schema, model.root, path, width // 3)}"
+    title = f"{subject} of leaf {leaf_number(model.root, path):,}"
+    if name := model.schema.segment_names.get(path):
+        title += f" · {clipped(name, width // 3)}"
+    return title
 
 
 class RowsView(ListView):
@@ -30,10 +44,7 @@ class RowsView(ListView):
 
     @property
     def title(self) -> str:
-        model, path = self.session.model, self.session.path
-        name = path_name(model.schema, model.root, path, self.width // 3)
-        rows = "Wrong rows" if self.only_wrong else self.name
-        return f"{rows} of {name}" if path else rows
+        return titled("Wrong rows" if self.only_wrong else self.name, self.session, self.width)
 
     def switch(self) -> None:
         """Show only the rows that are predicted wrongly, or all rows again."""
