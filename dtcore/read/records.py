@@ -23,6 +23,8 @@ from dtcore.read.footer import is_blank
 from dtcore.read.header import SAMPLE_ROWS, Header, Row
 from dtcore.read.raw import MAX_BYTES
 
+_SEARCHED_AT_ONCE = 1 << 20
+
 
 def _private_csv() -> Any:
     """A private copy of `csv`'s C module, so that raising its limit on cells affects no others."""
@@ -82,7 +84,7 @@ class Records:
 
     def is_padded(self) -> bool:
         """Whether some cell that is not blank starts with a space, outside any quotes."""
-        if f"{self.separator} ".encode() not in self.data:
+        if b" " not in self.data or not _holds(self.data, f"{self.separator} ".encode()):
             return False
         data = np.frombuffer(self.data, np.uint8)
         separator = ord(self.separator)
@@ -91,6 +93,14 @@ class Records:
         spaces = spaces[~np.isin(data[spaces + 1], [separator, *b"\r\n"])]  # and do not end it
         quotes_before = np.flatnonzero(data == ord('"')).searchsorted(spaces)
         return bool((quotes_before % 2 == 0).any())
+
+
+def _holds(data: bytes, wanted: bytes) -> bool:
+    """`wanted in data`, a piece at a time, since no other thread can run during a search."""
+    return any(
+        data.find(wanted, start, start + _SEARCHED_AT_ONCE + len(wanted)) >= 0
+        for start in range(0, len(data), _SEARCHED_AT_ONCE)
+    )
 
 
 # Stray quotes
