@@ -11,10 +11,9 @@ from pathlib import Path
 
 import dtcore
 from benchmarks.data import heading, row, table, timed
-from benchmarks.explorer import SIZE, STEPPING, Keys
+from benchmarks.explorer import STEPPING, exploring
 from dtcore.model import state_of
 from tests.spark_server import serve
-from tui.app import ExplorerApp
 from tui.runtime.process import tuned_for_latency
 
 FILE_ROWS, COLUMNS, DEPTH = 1_000_000, 10, 4
@@ -73,19 +72,11 @@ def alone(folder):
 
 
 async def answers(folder):
-    app = ExplorerApp(str(folder), {"target": "y", "max_depth": DEPTH, "in_database": True})
-    async with app.run_test(size=SIZE) as pilot:
-        keys = Keys(app)
-        await pilot.pause(0.05)
-        heading("While", "Keys", "Median", "Slowest")
-        await keys.phase("surveying the table", "down", "down up", lambda: app.explorer)
-        await pilot.pause(0.05)
-        await keys.phase("counting the root", "2 1", "2 1", keys.settled)
-        await keys.idle()
-        await keys.phase("stepping thresholds and columns", STEPPING * 4)
-        await keys.idle()
-        await keys.phase("growing", "g", "2 1", keys.settled)
-    app.close_recovery()
+    options = {"target": "y", "max_depth": DEPTH, "in_database": True}
+    async with exploring("a folder of Parquet files", str(folder), options) as keyboard:
+        await keyboard.phase("surveying the table", "down up", meanwhile="down up")
+        await keyboard.phase("stepping thresholds and columns", STEPPING * 4)
+        await keyboard.phase("growing", "g", meanwhile="2 1")
 
 
 def main(rows):

@@ -1,4 +1,4 @@
-"""How soon the explorer answers keys while it works, and how soon it starts."""
+"""How soon the explorer starts, and how soon it answers keys while it works."""
 
 import asyncio
 import os
@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from textual import events
 
@@ -18,204 +20,213 @@ from benchmarks.data import heading, row, table, timed
 from tui.app import ExplorerApp
 from tui.runtime.process import tuned_for_latency
 
-SIZE, LARGE = (140, 40), (200, 50)
-STEPPING = "right L L left down right down H up "
+SIZE = (200, 50)
+SECONDS_BETWEEN_KEYS = 0.03
+STEPPING = "right shift+right shift+right left down right down shift+left up up "
 WALKING = "down right down down left down right down down down " * 3 + "pagedown end up up home "
-# For each dialog and screen: the keys that lead near it, the key that opens it, and keys in it.
-OPENED = {
-    "the options": ("2 home 1", "o", "down down right down down 4"),
-    "try a row": ("", "t", "pagedown pagedown pagedown pageup down 1"),
-    "a split by hand": ("", "e", "right right"),
-    "the costs": ("", "C", "2 down 3"),
-    "the export": ("", "E", "right right right down"),
-    "saving": ("", "s", "a b"),
-    "pruning": ("", "p", "right"),
-    "the axes": ("", "a", "right"),
-    "finding": ("", "slash", "a"),
-    "naming": ("2 end", "N", "a"),
-    "the help": ("2 home 1", "question_mark", "tab tab"),
-    "the palette": ("", "ctrl+p", "g r"),
-    "practice": ("", "P", "s enter s enter"),
-    "the set-up": ("", "T", "down down down"),
-    "the browser": ("", "A", "down down"),
-    "the chooser": ("", "O", "down down down"),
-    "the counts": ("O end up up", "enter", "right right down right"),
-}
+
+
+class Visit(NamedTuple):
+    """A dialog or a screen, the key or the palette's command that opens it, and keys in it."""
+
+    name: str
+    opened_by: str
+    keys: str
+    reached_by: str = ""
+
+
+VISITS = [
+    Visit("the options", "o", "down down down up"),
+    Visit("try a row", "t", "down down 1"),
+    Visit("a split by hand", "e", "down up"),
+    Visit("pruning", "p", "down up"),
+    Visit("saving", "ctrl+s", "a b"),
+    Visit("the export", "ctrl+e", "down down down"),
+    Visit("the help", "question_mark", "down pagedown tab"),
+    Visit("the palette", "ctrl+p", "g r down"),
+    Visit("the chooser", "ctrl+o", "down down down"),
+    Visit("the counts", "enter", "right right down", reached_by="ctrl+o home"),
+    Visit("the costs", "Costs and the cut-off", "2 down 3"),
+    Visit("the axes", "Choose the axes", "down up"),
+    Visit("practice", "Practise", "down up"),
+    Visit("the set-up", "Set up the table", "down down down"),
+    Visit("the browser", "Evaluate on other rows", "down down"),
+]
 
 
 def milliseconds(seconds):
     return f"{seconds * 1000:.0f} ms"
 
 
-class Keys:
-    """The pilot's own `press` waits for the processor to be idle, which it never is here."""
+class Keyboard:
+    """Presses keys and times them. The pilot's `press` would wait for an idle processor."""
 
     def __init__(self, app):
         self.app = app
 
-    def settled(self):
-        return getattr(self.app.screen, "settled", True)
+    def is_settled(self):
+        return getattr(self.app.screen, "settled", True) and self.app.type_ahead.idle
+
+    def _has_answered(self):
+        """Whether the last key has been handled, or is being kept for when some work has ended."""
+        return self.app.type_ahead.idle or getattr(self.app.screen, "holds_keys", False)
+
+    async def settle(self):
+        while not self.is_settled():
+            await asyncio.sleep(0.02)
 
     async def press(self, key):
-        """The time from a key that is due in 30 ms until the screen has been painted."""
-        due, painted = time.perf_counter() + 0.03, asyncio.Event()
-        await asyncio.sleep(0.03)
-        screen, redraw = self.app.screen, self.app.screen.attempt
-
-        def attempt(act):
-            redraw(act)
-            screen.call_after_refresh(painted.set)
-
-        screen.attempt = attempt
-        self.app.post_message(events.Key(key, key if len(key) == 1 else None))
-        await painted.wait()
-        del screen.attempt
-        return time.perf_counter() - due
-
-    async def press_anywhere(self, key):
-        """The same, until whichever screen the key leaves on top has been painted."""
-        await self.idle()
-        due, arrived, painted = time.perf_counter() + 0.03, asyncio.Event(), asyncio.Event()
-        await asyncio.sleep(0.03)
+        """The time from when a key is due until the screen that it leaves on top is painted."""
+        due = time.perf_counter() + SECONDS_BETWEEN_KEYS
+        await asyncio.sleep(SECONDS_BETWEEN_KEYS)
+        arrived = asyncio.Event()
         self.app.post_message(events.Key(key, key if len(key) == 1 else None))
         self.app.call_later(arrived.set)
         await arrived.wait()
-        while not self.app.type_ahead.idle:
+        while not self._has_answered():
             await asyncio.sleep(0.001)
+        painted = asyncio.Event()
         self.app.screen.call_after_refresh(painted.set)
         await painted.wait()
         return time.perf_counter() - due
 
-    async def open_each(self, name):
-        heading(f"On {name}", "Opening", "Slowest key in it", "Closing")
-        for about, (before, key, inside) in OPENED.items():
-            for earlier in before.split():
-                await self.press_anywhere(earlier)
-            below, opening = self.app.screen, await self.press_anywhere(key)
-            await self.idle()
-            assert self.app.screen is not below, about
-            slowest = max([await self.press_anywhere(own) for own in inside.split()])
-            closing = await self.press_anywhere("escape")
-            while self.app.screen is not self.app.explorer:
-                await self.press_anywhere("escape")
-            row(about, *map(milliseconds, (opening, slowest, closing)))
+    async def prepare(self, keys):
+        """Press some keys without timing them."""
+        for key in keys.split():
+            await self.press(key)
+            await self.settle()
 
-    async def phase(self, name, keys, then="", until=lambda: True):
-        times = [await self.press(key) for key in keys.split()]
-        for key in cycle(then.split()):
-            if until():
+    async def find_command(self, name):
+        """Type a command's name into the palette, so that Enter will run it."""
+        await self.prepare("ctrl+p")
+        for letter in name:
+            self.app.post_message(events.Key("space" if letter == " " else letter, letter))
+        await asyncio.sleep(0.1)
+        await self.settle()
+
+    async def phase(self, name, keys, meanwhile=""):
+        """Print a row on some keys. Those of `meanwhile` follow until all work has ended."""
+        timings = [(await self.press(key), key) for key in keys.split()]
+        for key in cycle(meanwhile.split()):
+            if not self.app.screen.jobs.running:
                 break
-            times.append(await self.press(key))
-        row(name, len(times), milliseconds(median(times)), milliseconds(max(times)))
+            timings.append((await self.press(key), key))
+        await self.settle()
+        middle = median(seconds for seconds, _ in timings)
+        longest, slowest_key = max(timings)
+        row(name, len(timings), milliseconds(middle), milliseconds(longest), f"`{slowest_key}`")
 
-    async def idle(self):
-        while not (self.settled() and self.app.type_ahead.idle):
-            await asyncio.sleep(0.02)
-
-
-async def answers(path):
-    app = ExplorerApp(path, {"target": "y"})
-    async with app.run_test(size=SIZE) as pilot:
-        keys = Keys(app)
-        await pilot.pause(0.05)
-        heading("While", "Keys", "Median", "Slowest")
-        await keys.phase("loading the CSV", "down", "down up", lambda: app.explorer)
-        await pilot.pause(0.05)
-        await keys.phase("sorting and scoring the root", "right", "left right", keys.settled)
-        await keys.idle()
-        await keys.phase("stepping thresholds and columns, with the histogram", STEPPING * 4)
-        await keys.idle()
-        await keys.phase("starting to grow, and cancelling", "g right right right escape")
-        assert app.model.leaves == 1
-        await keys.phase("growing the full tree", "g", "right left", keys.settled)
-        await keys.idle()
-        await keys.phase(f"walking the diagram of {app.model.nodes:,} nodes", "tab " + WALKING)
-        await keys.phase(
-            "folding, cutting and undoing", "down space space x u r u home minus plus x u " * 2
-        )
-        await keys.idle()
-        await keys.phase("walking the outline", "D " + "down " * 30 + "pagedown end home D")
-        await keys.phase("stepping on the plot of predictions", "3 " + "right L left down up " * 4)
-        await keys.phase("going through every view", "v down up " * 9)
-        await keys.idle()
-        await keys.phase("going through the segments", "4 " + "down " * 20 + "right pagedown " * 4)
-        await keys.idle()
-        await keys.phase("sliding the cut-off", "greater_than_sign less_than_sign " * 8)
-        await keys.idle()
-        await keys.phase("rounding a threshold", "2 home 1 m", "tab tab", keys.settled)
-        await keys.idle()
-        await keys.press("S")
-        await keys.idle()
-        await keys.phase("sliding the depth", "left " * 15 + "right " * 5 + "escape")
-        await keys.idle()
-        await keys.open_each("the large table")
-        await pilot.resize_terminal(*LARGE)
-        heading("While", "Keys", "Median", "Slowest")
-        await keys.idle()
-        await keys.phase("at 200×50, walking and folding", "2 home " + WALKING + "plus minus plus")
-        await keys.idle()
-        for key in ("home", "x", "1"):
-            await keys.press(key)
-        await keys.idle()
-        await keys.phase("at 200×50, stepping with the histogram", STEPPING * 3)
-        await keys.idle()
-        await keys.phase("at 200×50, resampling", "f " + "down up " * 10)
-        await keys.press("u")  # a lone root is no work to ask about
-        start = time.perf_counter()
-        await keys.press("q")
-        app.post_message(events.Key("y", "y"))
-        while app.is_running and not app._exit:
-            await asyncio.sleep(0.001)
-        app.recovery.close(keep=False)
-    seconds = time.perf_counter() - start
-    print(f"\nFrom q, through its question, to the end of the app: {seconds:.2f} s.")
+    async def visit(self, visit):
+        await self.prepare(visit.reached_by)
+        below = self.app.screen
+        opening_key = visit.opened_by
+        if visit.opened_by[0].isupper():
+            await self.find_command(visit.opened_by)
+            opening_key = "enter"
+        opening = await self.press(opening_key)
+        await self.settle()
+        assert self.app.screen is not below, f"{visit.name} did not open"
+        slowest = max([await self.press(key) for key in visit.keys.split()])
+        await self.settle()
+        closing = await self.press("escape")
+        while self.app.screen is not self.app.explorer:
+            await self.prepare("escape")
+        await self.settle()
+        row(visit.name, milliseconds(opening), milliseconds(slowest), milliseconds(closing))
 
 
-async def answers_on_titanic():
-    """A small table's frames wait for their results."""
-    app = ExplorerApp("titanic", {"holdout": 0.3})
-    async with app.run_test(size=LARGE) as pilot:
-        keys = Keys(app)
-        await pilot.pause(1)
-        heading("On titanic, at 200×50", "Keys", "Median", "Slowest")
-        await keys.phase("stepping thresholds and columns", STEPPING * 2)
-        await keys.phase("splitting, growing and undoing", "enter n n u u u g u g")
-        await keys.phase("opening each workspace", "2 3 4 5 1")
-        await keys.phase("going through the segments", "4 " + "down " * 12 + "right pagedown")
-        await keys.phase("walking the diagram", "2 home " + WALKING + "1")
-        await keys.open_each("titanic")
+@contextmanager
+def scratch_folder():
+    """A temporary folder, which also takes the recovery copies."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_STATE_HOME"] = folder
+        yield Path(folder)
+
+
+@asynccontextmanager
+async def exploring(name, source, options):
+    """A keyboard at the explorer, with the heading for its phases printed."""
+    app = ExplorerApp(source, options)
+    async with app.run_test(size=SIZE):
+        heading(f"On {name}, at {SIZE[0]}×{SIZE[1]}", "Keys", "Median", "Slowest", "Slowest key")
+        yield Keyboard(app)
     app.recovery.close(keep=False)
 
 
-def first_frame():
-    """From starting the command in a terminal until the candidates are on it."""
-    ours, theirs = pty.openpty()
-    command = [sys.executable, "-c", "from tui.launch import main; main(['titanic'])"]
-    size = {"COLUMNS": "140", "LINES": "40", "TERM": "xterm-256color"}
-    start, shown = time.perf_counter(), b""
-    with subprocess.Popen(
-        command, stdin=theirs, stdout=theirs, stderr=theirs, env=os.environ | size
-    ) as app:
-        while b"0.1396" not in shown:
-            shown += os.read(ours, 1 << 16)
-        seconds = time.perf_counter() - start
-        app.kill()
-    return seconds
+async def tour(keyboard, name):
+    """From a lone root, go through the workspaces, and then the dialogs and the other screens."""
+    phase = keyboard.phase
+    await phase("stepping thresholds and columns", STEPPING * 3)
+    await phase("changing the criterion and the layout", "space space w w z z tab shift+tab")
+    await phase("starting to grow, and cancelling", "g right right right escape")
+    if keyboard.app.model.leaves > 1:  # a small tree is grown before it can be cancelled
+        await keyboard.prepare("u")
+    await phase("splitting and undoing", "enter u")
+    await phase("growing the full tree", "g", meanwhile="right left")
+    await phase("opening each workspace", "2 3 4 5 1")
+    await phase(f"walking {keyboard.app.model.nodes:,} nodes", "2 home " + WALKING)
+    await phase("folding, cutting and undoing", "down space space x u r u home x u " * 2)
+    await phase("walking beside the predictions", "3 home " + "down right down up " * 4)
+    await phase("going through the segments", "4 " + "down " * 20 + "pagedown end home")
+    await phase("sliding the cut-off", "greater_than_sign less_than_sign " * 6)
+    await phase("going through the scores", "5 " + "tab space right left " * 3)
+    await keyboard.prepare("2 home 1")
+    await phase("rounding a threshold", "m", meanwhile="down up")
+    await phase("drawing other samples", "s", meanwhile="down up")
+    await keyboard.prepare("escape 2 home 1")
+    heading(f"On {name}", "Opening", "Slowest key in it", "Closing")
+    for visit in VISITS:
+        await keyboard.visit(visit)
 
 
-def startup(rows):
-    imports = partial(subprocess.run, [sys.executable, "-c", "import textual.app, pandas, plotext"])
-    pairs = [(first_frame(), timed(imports)[0]) for _ in range(9)]
-    ours, floor = map(min, zip(*pairs, strict=True))
-    heading("First frame on titanic", "Importing Textual, pandas and plotext", "Ratio")
-    row(f"{ours:.2f} s", f"{floor:.2f} s", f"{ours / floor:.2f}×")
+async def keys_on_titanic():
+    async with exploring("titanic", "titanic", {"holdout": 0.3}) as keyboard:
+        await asyncio.sleep(1)  # as a user would, which lets plotext load
+        await tour(keyboard, "titanic")
+
+
+async def keys_on_file(path, name):
+    async with exploring(name, path, {"target": "y"}) as keyboard:
+        await keyboard.phase("reading the CSV and scoring the root", "down up", meanwhile="down up")
+        await tour(keyboard, name)
 
 
 def keys(rows):
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_STATE_HOME"] = folder
-        path = Path(folder) / "table.csv"
+    with scratch_folder() as folder:
+        path = folder / "table.csv"
         table(rows, decimals=6).to_csv(path, index=False)
         with tuned_for_latency():
-            asyncio.run(answers_on_titanic())
-            asyncio.run(answers(path))
+            asyncio.run(keys_on_titanic())
+            asyncio.run(keys_on_file(path, f"{rows:,} rows"))
+
+
+def first_frames():
+    """The times from starting the command in a terminal to its first paint, and to a candidate."""
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-c", "from tui.launch import main; main(['titanic'])"]
+    environment = os.environ | {"COLUMNS": "140", "LINES": "40", "TERM": "xterm-256color"}
+    times = []
+    shown = b""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, stdin=terminal, stdout=terminal, stderr=terminal, env=environment
+    ) as explorer:
+        for words in (b"Opening titanic", b"0.1396"):  # the second is the best split's gain
+            while words not in shown:
+                shown += os.read(screen, 1 << 16)
+            times.append(time.perf_counter() - start)
+        explorer.kill()
+    os.close(screen)
+    os.close(terminal)
+    return times
+
+
+def startup(rows):
+    # Ending a process takes time as well, which is no part of the imports.
+    code = "import os, pandas, textual.app; os._exit(0)"
+    import_libraries = partial(subprocess.run, [sys.executable, "-c", code], check=True)
+    with scratch_folder():
+        runs = [(*first_frames(), timed(import_libraries)[0]) for _ in range(9)]
+    paint, useful, imports = map(min, zip(*runs, strict=True))
+    heading("First paint", "Importing pandas and Textual", "Ratio", "Candidates on show")
+    row(f"{paint:.2f} s", f"{imports:.2f} s", f"{paint / imports:.2f}×", f"{useful:.2f} s")

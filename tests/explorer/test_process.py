@@ -1,26 +1,33 @@
-"""The explorer in a real terminal: signals, crashes, and the caller's process."""
+"""The explorer in a real terminal: starting, signals, crashes, and the caller's process."""
 
 import gc
 import os
 import select
 import signal
+import subprocess
 import sys
+import threading
 import time
 import weakref
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 from databases import SLEEPING, needs_postgres, wait_for_sleeping_queries
-from driver import explore
+from driver import SMALL, User, explore
 from support import ROOT
+from textual import events
 
 import dtcore
+from tui.app import ExplorerApp
 from tui.runtime.process import tuned_for_latency
+from tui.screens.chooser import Chooser
+from tui.state.loading import load
 
 pty = pytest.importorskip("pty")
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
-PATIENCE = 60
+PATIENCE = 120
+LEAVES_FULL_SCREEN = "\x1b[?1049l"
 
 
 class Terminal:
@@ -74,6 +81,115 @@ def command(*arguments):
 
 def recovered():
     return [dtcore.load(copy).leaves for copy in Path().rglob("unsaved/*.json")]
+
+
+# Starting
+
+PANDAS_WAITS = """
+import os, sys, time
+
+def wait_for_the_test(event, arguments):
+    if event == "import" and arguments[0] in ("numpy", "pandas"):
+        while not os.path.exists("go"):
+            time.sleep(0.01)
+
+sys.addaudithook(wait_for_the_test)
+"""
+
+
+def test_the_first_paint_needs_no_pandas_and_keys_typed_on_it_are_kept():
+    with running(PANDAS_WAITS + command("iris")) as terminal:
+        terminal.wait_for("Opening iris")
+        os.write(terminal.descriptor, b"\rug")  # split, undo, grow: no other order gives 9 leaves
+        Path("go").touch()
+        terminal.wait_for("9 leaves")
+
+
+@pytest.mark.parametrize("ending", ["Ctrl+C", "SIGTERM"])
+def test_the_terminal_is_given_back_while_pandas_is_still_loading(ending):
+    with running(PANDAS_WAITS + command("iris")) as terminal:
+        terminal.wait_for("Opening iris")
+        if ending == "Ctrl+C":
+            os.write(terminal.descriptor, b"g\x03")
+        else:
+            os.kill(terminal.process, signal.SIGTERM)
+        terminal.wait_for(LEAVES_FULL_SCREEN)
+        Path("go").touch()
+        assert terminal.exit_code() == (0 if ending == "Ctrl+C" else 128 + signal.SIGTERM)
+        assert b"Traceback" not in terminal.shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["iris", "--target", "specie"], "Did you mean 'species'?"),
+        (["iris", "--max-depth", "deep"], "--max-depth"),
+        (["lost.csv"], "lost.csv"),
+    ],
+)
+def test_a_mistake_ends_in_one_message_with_a_terminal_or_without(arguments, words):
+    detached = subprocess.run(
+        [sys.executable, "-c", command(*arguments)],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        start_new_session=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+    )
+    (message,) = detached.stderr.splitlines()
+    assert detached.returncode == 1 and message.startswith("dtree-tui: ") and words in message
+    with running(command(*arguments)) as terminal:
+        assert terminal.exit_code() == 1
+        assert terminal.shown.decode().rstrip().endswith(message)
+
+
+def test_a_named_pipe_is_read_before_the_terminal_is_taken():
+    os.mkfifo("pipe")
+    with running(command("pipe", "--target", "species")) as terminal:
+        with Path("pipe").open("wb") as pipe:
+            assert not select.select([terminal.descriptor], [], [], 0)[0]
+            pipe.write((ROOT / "datasets/iris.csv").read_bytes())
+        terminal.wait_for("petal_length")
+
+
+@asynccontextmanager
+async def reading_slowly(monkeypatch, keys):
+    """A user who types some keys while a table is read. The event lets the reading end."""
+    may_end = threading.Event()
+
+    def slowly(*arguments):
+        may_end.wait(PATIENCE)
+        return load(*arguments)
+
+    monkeypatch.setattr("tui.screens.navigation.is_quick", lambda *_: False)
+    monkeypatch.setattr("tui.screens.navigation.load", slowly)
+    app = ExplorerApp("iris")
+    async with app.run_test(size=SMALL) as pilot:
+        for key in keys.split():
+            app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await pilot.pause(0.1)
+        yield User(app, pilot), may_end
+    may_end.set()
+    app.close_recovery()
+
+
+async def test_keys_wait_while_a_large_table_is_read(monkeypatch):
+    async with reading_slowly(monkeypatch, "g u enter") as (user, may_end):
+        assert "Opening iris" in user.screen
+        may_end.set()
+        await user.settle()
+        assert user.app.model.leaves == 2
+
+
+async def test_esc_gives_up_the_reading_and_the_keys_that_wait_for_it(monkeypatch):
+    async with reading_slowly(monkeypatch, "down enter escape") as (user, may_end):
+        await user.settle()
+        may_end.set()
+        await user.pilot.pause(0.2)
+        assert isinstance(user.app.screen, Chooser) and user.app.explorer is None
+
+
+# Ending
 
 
 def test_keys_work_after_a_pipe_and_a_closed_terminal_loses_nothing():
@@ -188,7 +304,7 @@ async def test_cycles_are_collected_in_a_pause_once_that_is_due(monkeypatch):
     with tuned_for_latency():
         async with explore("iris") as user:
             cycle = Cycle()
-            cycle.own, found = cycle, weakref.ref(cycle)
+            cycle.itself, found = cycle, weakref.ref(cycle)
             gc.collect(1)  # which makes it old
             del cycle
             for _ in range(100):

@@ -16,6 +16,7 @@ from dtcore.errors import DtreeError
 from dtcore.text import visible
 from tui.runtime.jobs import Jobs, T, Work
 
+WORKSPACES = "1 Split  2 Tree  3 Predictions  4 Segments  5 Scores"
 BAR_CELLS = 30
 SECONDS_BETWEEN_REDRAWS = 0.1
 SECONDS_BEFORE_BAR = 0.3
@@ -26,9 +27,10 @@ class Starting(Screen[None]):
 
     DEFAULT_CSS = """
     Starting > .bar { height: 1; padding: 0 1; background: $panel; }
+    Starting > #workspaces { height: 1; padding: 0 1; color: $foreground 45%; }
     Starting > #starting {
         height: 1fr;
-        margin: 1 0;
+        margin-bottom: 1;
         border: round $foreground 30%;
         content-align: center middle;
         text-align: center;
@@ -46,6 +48,7 @@ class Starting(Screen[None]):
         super().__init__()
         self.jobs = Jobs(self.call_later, lambda: None)
         self._title = visible(f"Opening {source_name}") if source_name else "Starting"
+        self._has_source = bool(source_name)
         self._failed = failed
         self._is_cancelled = False
         self._on_cancel: Callable[[], None] | None = None
@@ -53,6 +56,7 @@ class Starting(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield Static("[b]dtree-tui[/]", classes="bar")
+        yield Static(WORKSPACES if self._has_source else "", id="workspaces")
         yield self._middle
         yield Static(
             "[b $text-accent]Esc[/] cancel   [b $text-accent]Ctrl+C[/] quit", classes="bar"
