@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+import filling
 import pytest
 from rich.cells import cell_len
 from textual import events
@@ -52,18 +53,7 @@ class User:
         await self.settle()
 
     async def fill(self, **values):
-        """Go to a form's fields by the arrow keys, and type or choose their values."""
-        fields = self.app.screen.fields
-        for name, value in values.items():
-            for _ in fields.entries:
-                if fields.current.name != name:
-                    await self.press("down")
-            assert fields.current.name == name, f"↓ never reaches the field {name}:\n{self.screen}"
-            if not (choices := fields.current.choices):
-                await self.type(value)
-            for _ in choices:
-                if not choices[fields.values[name]].startswith(value):
-                    await self.press("right")
+        await filling.fill(self, **values)
 
     async def settle(self):
         await self.pilot.pause(0)

@@ -30,8 +30,18 @@ def connection_form(
         return work(with_password(typed, values["password"]) if has_password else typed)
 
     entries = [
-        Entry("address", "Address", without_passwords(address), "postgresql://…, sc://… or a path"),
-        Entry("password", "Password", "", "if it needs one; it is never saved", is_secret=True),
+        Entry(
+            "address",
+            "Address",
+            without_passwords(address),
+            hint="Such as postgresql://user@host/shop, sc://host, or the path of a file.",
+        ),
+        Entry(
+            "password",
+            "Password",
+            hint="Only if the database asks for one. It is never saved.",
+            is_secret=True,
+        ),
     ]
     form = WorkingForm("Open a database", entries, start, then, "connect")
     if is_address(address):
@@ -59,9 +69,9 @@ def ask_before_connecting(
         screen.open_dialog(connection_form(str(place), at, show))
 
     without = loaded._replace(content=opened._replace(question=""))
-    answers: list[Answer] = [
-        ("y", "run it" if opened.model.schema.options.query else "connect", connect),
-        *[("p", "with a password", with_a_password)] * is_address(place),
-        ("n", "open without them", partial(show, without)),
-    ]
+    verb = "run it" if opened.model.schema.options.query else "connect"
+    answers: list[Answer] = [("y", verb, connect)]
+    if is_address(place):
+        answers.append(("p", "with a password", with_a_password))
+    answers.append(("n", "open without them", partial(show, without)))
     ask()

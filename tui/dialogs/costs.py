@@ -18,6 +18,7 @@ from tui.state.session import Session
 from tui.widgets.tabular import Column, table_lines
 from tui.widgets.theme import DIM
 
+LONGEST_NAME = 12
 MOST_LISTED = 12
 """With more classes, all costs are typed in one field."""
 
@@ -30,45 +31,62 @@ def costs(session: Session, screen: Host) -> None:
 
 def _cost_entries(target: Classification, typed: tuple[str, ...]) -> list[Entry]:
     """One for each class, the positive first, and one for errors that cost another amount."""
-    names, entries, singles = target.names, [], []
+    names = target.names
     if len(names) > MOST_LISTED:
-        return [Entry("singles", "Costs", "; ".join(typed), "CLASS=5; TRUE:PREDICTED=10")]
-    for true, name in sorted(enumerate(names), key=lambda own: own[0] != target.positive):
-        row = {
-            at: x for at, x in enumerate(target.costs[true] if target.costs else ()) if at != true
-        }
-        usual = [cost for cost, _ in Counter(row.values()).most_common(1)]
-        shown, hint = "".join(map(text.exact, usual)), "blank counts as 1"
-        entries.append(
-            Entry(f"cost_{true}", f"Missing {text.clipped(name, 14)} costs", shown, hint)
-        )
-        singles += [
-            f"{name}:{names[at]}={text.exact(x)}" for at, x in row.items() if x not in usual
-        ]
+        hint = "Write CLASS=5 or TRUE:PREDICTED=10, with ; between several."
+        return [Entry("singles", "Costs", "; ".join(typed), hint, blank="1 for every error")]
+    entries, singles = [], []
+    for true in sorted(range(len(names)), key=lambda label: label != target.positive):
+        shown = ""
+        if target.costs:
+            errors = {label: cost for label, cost in enumerate(target.costs[true]) if label != true}
+            usual = Counter(errors.values()).most_common(1)[0][0] if errors else 1
+            shown = text.exact(usual)
+            singles += [
+                f"{names[true]}:{names[predicted]}={text.exact(cost)}"
+                for predicted, cost in errors.items()
+                if cost != usual
+            ]
+        name = text.clipped(names[true], LONGEST_NAME)
+        hint = f"The cost when a row is really {name}, and the tree says otherwise."
+        entries.append(Entry(f"cost_{true}", f"Cost of missing {name}", shown, hint, blank="1"))
     if len(names) > 2:
-        entries.append(
-            Entry("singles", "Single errors", "; ".join(singles), "TRUE:PREDICTED=10; …")
-        )
+        hint = "Errors that cost another amount: TRUE:PREDICTED=10, with ; between them."
+        entries.append(Entry("singles", "Single errors", "; ".join(singles), hint, blank="none"))
     return entries
+
+
+def _decision_entries(target: Classification) -> list[Entry]:
+    """The positive class and, if there are just two classes, the cut-off."""
+    classes = {str(label): name for label, name in enumerate(target.names)}
+    positive = Entry(
+        "positive",
+        "Positive class",
+        "" if target.positive is None else str(target.positive),
+        hint="The class that you look for. Rates, precision and recall are about it.",
+        choices=classes if len(classes) == 2 else {"": "none", **classes},
+    )
+    if len(classes) != 2:
+        return [positive]
+    cutoff = Entry(
+        "cutoff",
+        "Cut-off",
+        "" if target.cutoff is None else text.exact_percent(target.cutoff),
+        hint="A leaf predicts the positive class from this rate up, such as 30%.",
+        blank="wherever the cost is least",
+    )
+    return [positive, cutoff]
 
 
 class _Costs(PreviewForm):
     """A form that shows what its costs would do to the leaves, before it applies them."""
 
+    RESULT_LINES = 4
+
     def __init__(self, session: Session, target: Classification) -> None:
         self.session, self.model, self.target = session, session.model, target
-        entries = _cost_entries(target, self.model.schema.options.cost)
-        is_two = len(target.names) == 2
-        classes = {} if is_two else {"": "none"}
-        classes |= {str(label): name for label, name in enumerate(target.names)}
-        positive = "" if target.positive is None else str(target.positive)
-        entries.append(
-            Entry("positive", "Positive class", positive, "its rate is exported", classes)
-        )
-        if is_two:
-            cutoff = "" if target.cutoff is None else text.exact_percent(target.cutoff)
-            entries.append(Entry("cutoff", "Cut-off", cutoff, "blank for the least expected cost"))
-        super().__init__("Costs", entries, "apply")
+        entries = _cost_entries(target, self.model.schema.options.cost) + _decision_entries(target)
+        super().__init__("Costs and the cut-off", entries)
         self.jobs.patience = session.jobs.patience
 
     def _changes(self) -> dict[str, Any]:
@@ -100,13 +118,13 @@ class _Costs(PreviewForm):
             figures = [decision_figures(score) for score in scores.values()]
             columns = [Column("", [*map(after.schema.part_name, scores)], right=False)]
             columns += [
-                Column(name, [own[name] for own in figures]) for name in next(iter(figures), ())
+                Column(name, [part[name] for part in figures]) for name in next(iter(figures), ())
             ]
             count = relabelled_leaves(model, after)
             said = f"{count:,} of {text.leaves(model.leaves)} would change class."
             return [*table_lines(columns), Text(said)]
 
-        lines = self.request(Task("costs", self.fields.values, "Pricing", work))
+        lines = self.request(Task("costs", self.fields.values, "Scoring", work))
         return lines or [Text("Working out the cost…", DIM)]
 
     def submit(self, values: Values) -> None:

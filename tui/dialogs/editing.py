@@ -1,6 +1,7 @@
-"""Making a split by hand, with its price shown before it is applied."""
+"""Making a split by hand, with its gain shown beside the best before it is applied."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from rich.text import Text
 
@@ -60,7 +61,7 @@ def edit(session: Session, screen: Host) -> None:
     if candidate is None:
         raise DtreeError("This column has no split here to edit.")
     if candidate.split.column in ranking.dataset.left_out:
-        raise DtreeError("This column is left out. Press i to use it.")
+        raise DtreeError('This column is left out. Choose "Use or leave out the column" in Ctrl+P.')
     screen.open_dialog(_Editor(session, ranking, candidate.split))
 
 
@@ -74,16 +75,25 @@ class _Editor(PreviewForm):
         self.codes = sorted(code for group in start.groups for code in group)
         if not start.groups:
             cuts = ", ".join(map(field.show, start.cuts))
-            entries = [Entry("cuts", "Thresholds", cuts, "one, or several for bands")]
+            entries = [
+                Entry(
+                    "cuts",
+                    "Thresholds",
+                    cuts,
+                    "One threshold, or several with commas between them.",
+                )
+            ]
         elif len(self.codes) > MOST_LISTED:
             names = ",".join(field.categories[code] for code in start.groups[0])
-            entries = [Entry("first", "First group", names, "its categories, between commas")]
+            hint = "Its categories, with commas between them. Branch 2 gets the rest."
+            entries = [Entry("first", "Branch 1", names, hint)]
         else:
             entries = self._category_entries()
         missing = _missing_value(start, is_applied=start == session.node.split)
         ways = _missing_choices(start.known_branches)
-        entries.append(Entry("missing", "Missing rows", missing, choices=ways))
-        super().__init__(f"Split {field.name} by hand", entries, "apply")
+        hint = "Where a row goes if it has no value in this column."
+        entries.append(Entry("missing", "Missing values", missing, hint, ways))
+        super().__init__(f"Split {field.name} by hand", entries, verb="split")
         self.jobs.patience = session.jobs.patience
 
     def _category_entries(self) -> list[Entry]:
@@ -110,8 +120,9 @@ class _Editor(PreviewForm):
                 str(code),
                 self.field.categories[code],
                 str(self.start.branch_of(code) or 0),
-                about.get(code, ""),
-                groups,
+                hint="The categories of one group share a branch.",
+                choices=groups,
+                remark=about.get(code, ""),
             )
             for code in sorted(self.codes, key=lambda c: c if self.field.ordered else -levels[c])
         ]
@@ -129,7 +140,8 @@ class _Editor(PreviewForm):
             number = {code: int(values[str(code)]) for code in self.codes}
             groups = [[c for c in self.codes if number[c] == n] for n in sorted({*number.values()})]
         branches = len(groups) or len(cuts) + 1
-        self.fields.offer("missing", _missing_choices(branches))
+        ways = _missing_choices(branches)
+        self.fields.revise(replace(self.fields.entries["missing"], choices=ways))
         missing = self.fields.values["missing"]
         way = None if missing == USUAL else branches if missing == ALONE else int(missing)
         return lambda: hand_made_split(self.ranking, self.start.column, cuts, groups, way)
@@ -140,14 +152,14 @@ class _Editor(PreviewForm):
         def work() -> PricedSplit:
             return price_split(self.model, self.path, self.ranking, make(), ())
 
-        return Task("price", self.fields.values, "Pricing", work)
+        return Task("price", self.fields.values, "Comparing", work)
 
     def preview(self) -> list[Text]:
         if (priced := self.request(self._price_task())) is None:
-            return [Text("Working out the price…", DIM)]
+            return [Text("Comparing it with the best split…", DIM)]
         return self._price_lines(*priced)
 
-    def _price_lines(self, own: Candidate, prices: list[SplitPrice], emptied: str) -> list[Text]:
+    def _price_lines(self, yours: Candidate, prices: list[SplitPrice], emptied: str) -> list[Text]:
         schema = self.model.schema
         gain = schema.algorithm.criterion.drop
 
@@ -156,12 +168,12 @@ class _Editor(PreviewForm):
                 [text.count(round(rows, 1)) for rows in candidate.branches[:, ROWS]], 6
             )
 
-        tests = " | ".join(branch_names(schema, own, 2)[:4])
+        tests = " | ".join(branch_names(schema, yours, 2)[:4])
         lines = [
             Text.assemble(("Yours  ", BOLD), clipped(f"{self.field.name} {tests}", 66)),
-            Text(f"  {gain.name} {text.figure(own.drop, 6)} · rows {sizes(own)}"),
+            Text(f"  {gain.name} {text.figure(yours.drop, 6)} · rows {sizes(yours)}"),
         ]
-        lines += _test_lines(schema, own)
+        lines += _test_lines(schema, yours)
         for price in prices:
             rival, split = price.rival, price.rival.split
             name = "Best  " if price is prices[-1] else "Column's best  "
@@ -171,7 +183,9 @@ class _Editor(PreviewForm):
             )
             lines += [Text.assemble((name, BOLD), title, tail), plain(f"  {price.words}")]
             lines += _test_lines(schema, rival)
-        return lines + [plain(emptied, theme_of(self.app).warning)] * bool(emptied)
+        if emptied:
+            lines.append(plain(emptied, theme_of(self.app).warning))
+        return lines
 
     def submit(self, values: Values) -> None:
         make = self._maker()

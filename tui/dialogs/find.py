@@ -25,5 +25,6 @@ def find(session: Session, screen: Host) -> None:
             "find", "Searching", lambda: find_node(model, wanted, path), show
         )
 
-    entry = Entry("wanted", "Column or category", session.last_search)
+    hint = "Type part of the name of a column, or of a category."
+    entry = Entry("wanted", "Find", session.last_search, hint)
     screen.open_dialog(Form("Find a node", [entry], take, "find"))

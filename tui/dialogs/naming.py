@@ -33,7 +33,7 @@ def name_leaf(session: Session, screen: Host) -> None:
         named = model.relabel({number: values["name"]})
         new = named.schema.segment_names.get(path, "")
         said = f"Leaf {number:,} " + (f"is called {new}." if new else "has no name.")
-        said += "" if then in (None, path) else " The cursor is on the next: N names that."
+        said += "" if then in (None, path) else " The cursor is on the next: Enter names that."
         if new == old:
             return lambda: session.moved(then or path, said)
         change = Change(named, f"the naming of leaf {number:,}", said, path, then, is_choice=False)
@@ -41,7 +41,7 @@ def name_leaf(session: Session, screen: Host) -> None:
 
     said = rule_in_words(model.schema, rule_of(model.root, path), MOST_CATEGORIES) or ROOT_NAME
     about = [Text(text.clipped(said, LONGEST_RULE)), _figures(session)]
-    entry = Entry("name", "Name", old, "none")
+    entry = Entry("name", "Name", old, blank="none")
     screen.open_dialog(Form(f"Name leaf {number:,}", [entry], take, "name it", about))
 
 

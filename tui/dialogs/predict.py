@@ -1,10 +1,6 @@
 """The dialog that predicts for a typed row, and says why."""
 
-from collections.abc import Iterator, Sequence
-from typing import ClassVar
-
 from rich.text import Text
-from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.geometry import Size
 from textual.suggester import SuggestFromList
@@ -15,18 +11,19 @@ from dtcore.errors import DtreeError
 from dtcore.explain import Why
 from dtcore.session import column_cells, explain_typed_row
 from tui.dialogs.fields import Entry, Values
-from tui.dialogs.form import PreviewForm
+from tui.dialogs.form import MOST_FIELDS, PreviewForm
 from tui.dialogs.host import Host
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.why import explanation, lit_diagram, verdict, wanted_height
-from tui.widgets.panel import Hint, Strips
+from tui.widgets.keys import Hint
+from tui.widgets.panel import Strips
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM, theme_of
 
 WIDEST, TALLEST_TOP, LEAST_TOP = 150, 24, 7
-FRAME = Size(4, 5)
-"""The border and the padding, the keys, and the blank lines over them and over the result."""
+FRAME = Size(4, 6)
+"""The border and the padding, the hint, the keys, and two blank lines."""
 PATIENCE = 0.02
 LONGEST_TITLE = 60
 
@@ -45,11 +42,14 @@ def predict(session: Session, screen: Host) -> None:
 class _Predictor(PreviewForm):
     """A field for each column that the tree uses, beside the row's path and over its steps."""
 
-    DEFAULT_CLASSES = "why"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("pagedown", "turn(1)", priority=True),
-        Binding("pageup", "turn(-1)", priority=True),
-    ]
+    DEFAULT_CSS = """
+    _Predictor {
+        align: center middle;
+
+        #lit { width: 1fr; height: 100%; margin-left: 1; }
+        #hint { margin-top: 0; }
+    }
+    """
 
     def __init__(self, session: Session, screen: Host, row: int | None) -> None:
         self.session, self.host, self.model, self.row = session, screen, session.model, row
@@ -58,10 +58,17 @@ class _Predictor(PreviewForm):
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
             names = [text.visible(name) for name in field.categories[:1000]]
-            hint = text.listed(names, 4) or f"a {field.kind}, or blank"
-            suggester = SuggestFromList(names, case_sensitive=False)
-            entries.append(Entry(str(column), field.name, self._cell(column), hint, {}, suggester))
-        super().__init__(self._title, entries, "go to its leaf")
+            wanted = f"one of {text.listed(names, 8)}" if names else f"a {field.kind}"
+            entry = Entry(
+                str(column),
+                field.name,
+                self._cell(column),
+                hint=f"Type {wanted}.",
+                suggester=SuggestFromList(names, case_sensitive=False),
+                blank="missing",
+            )
+            entries.append(entry)
+        super().__init__(self._title, entries, verb="go to its leaf")
         self.jobs.patience = max(session.jobs.patience, PATIENCE)
 
     def _cell(self, column: int) -> str:
@@ -75,11 +82,10 @@ class _Predictor(PreviewForm):
         return name[0].upper() + name[1:]
 
     def top(self) -> Widget:
-        return Horizontal(self.rows, self.picture, id="top")
+        return Horizontal(self.fields, self.picture, id="top")
 
-    def hints(self) -> Iterator[Hint]:
-        if self.model.dataset:
-            yield "PgUp PgDn", "the table's rows", "screen.turn(1)"
+    def paging_hints(self) -> list[Hint]:
+        return [("PgUp PgDn", "the table's rows", "screen.turn(1)")] if self.model.dataset else []
 
     @property
     def _parts(self) -> tuple[Size, Size, Size]:
@@ -89,28 +95,28 @@ class _Predictor(PreviewForm):
         height = max(size.height - FRAME.height, 0)
         below = min(wanted_height(self.model.root), max(height - LEAST_TOP, height // 2))
         top = min(height - below, TALLEST_TOP, max(entries, 7 * self.model.depth + 5))
-        left = min(self.fields.margin + max(width // 6, 18), width * 2 // 3)
-        return Size(left, top), Size(width - left - 1, top), Size(width, below)
+        left = min(self.fields.label_width + max(width // 6, 18), width * 2 // 3)
+        return Size(left, top), Size(width - left - 1, top), Size(max(width - 2, 0), below)
 
     @property
-    def room(self) -> Size:
-        return self._parts[0]
+    def page_size(self) -> int:
+        return max(min(self._parts[0].height, MOST_FIELDS), 1)
 
-    def on_mount(self) -> None:
-        self._lay_out()
+    @property
+    def text_width(self) -> int:
+        return self._parts[2].width
 
     def on_resize(self) -> None:
-        if self._lay_out():
+        if self._size_used != self.app.size:
             self.update()
 
-    def _lay_out(self) -> bool:
-        """Tell whether the size is new."""
+    def lay_out(self, result_lines: int) -> None:
         fields, _, below = self._parts
-        before, self._size_used = self._size_used, self.app.size
-        self.box.styles.width = below.width + FRAME.width
+        self._size_used = self.app.size
+        self.box.styles.width = below.width + 2 + FRAME.width
         self.query_one("#top").styles.height = fields.height
+        self.fields.styles.width, self.fields.styles.height = fields
         self.result.styles.height = below.height
-        return before != self._size_used
 
     def action_turn(self, steps: int) -> None:
         if dataset := self.model.dataset:
@@ -119,8 +125,6 @@ class _Predictor(PreviewForm):
             self.box.border_title = plain(self._title)
             for column in self.model.columns_used:
                 self.fields.put(str(column), self._cell(column))
-            self.enter_field()
-            self.input.action_end()
             self.update()
 
     def _request_answer(self) -> Why | None:
@@ -132,10 +136,6 @@ class _Predictor(PreviewForm):
             return why
 
         return self.request(Task("ask", typed, "Predicting", work))
-
-    def show(self, lines: Sequence[Text]) -> None:
-        self.result.display = True
-        self.result.update(Text("\n").join(lines), layout=False)
 
     def preview(self) -> list[Text]:
         _, picture, below = self._parts

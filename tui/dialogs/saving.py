@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-
-from rich.text import Text
 
 from dtcore.export import (
     DATABASES,
@@ -30,16 +29,24 @@ from tui.dialogs.form import Form
 from tui.dialogs.host import Asker, Host
 from tui.runtime.jobs import Work
 from tui.state.session import Session
-from tui.widgets.theme import DIM
 
-FORMAT_LABELS = {name: name for name in FORMATS} | {
-    "html": "html report",
-    "segments": "segments, as CSV",
-    "solution": "worked solution, in Markdown",
-    "solution-html": "worked solution, to print",
-    "exercise": "exercise sheet, in Markdown",
-    "exercise-html": "exercise sheet, to print",
+EXPORTS = {
+    "html": ("Report", "a web page: tree, segments and scores"),
+    "sql": ("SQL", "a query that predicts for every row"),
+    "svg": ("Picture", "the tree as SVG, for a slide or a paper"),
+    "segments": ("Segments", "a row for each leaf, as CSV"),
+    "rules": ("Rules", "an if-then rule for each leaf, as text"),
+    "diagram": ("Diagram", "the tree drawn in characters, as text"),
+    "python": ("Python", "a function that predicts"),
+    "dot": ("Graphviz", "the tree in the DOT language"),
+    "mermaid": ("Mermaid", "the tree for a page of Markdown"),
+    "solution-html": ("Worked solution, to print", "every calculation, step by step"),
+    "solution": ("Worked solution, in Markdown", "the same, to edit"),
+    "exercise-html": ("Exercise sheet, to print", "questions on this tree, for a class"),
+    "exercise": ("Exercise sheet, in Markdown", "the same, to edit"),
 }
+"""Each of the `FORMATS` with its name and a few words, the most wanted first."""
+FIRST_EXPORT = next(iter(EXPORTS))
 
 
 def lane_of(path: Path) -> str:
@@ -67,12 +74,12 @@ def _once_allowed(
     origin = session.model.schema.origin
     path = check_destination(typed, [path_of(origin), session.piped, *inputs])
 
-    is_own = session.saved_as and expanded(session.saved_as).resolve() == path.resolve()
+    is_its_file = session.saved_as and expanded(session.saved_as).resolve() == path.resolve()
     go = partial(write, path)
-    if not path.exists() or (is_saving and is_own and stamp_of(path) == session.saved_stamp):
+    if not path.exists() or (is_saving and is_its_file and stamp_of(path) == session.saved_stamp):
         return go
     title, said = "Replace the file?", f"{path} exists already."
-    if is_own and stamp_of(path) != session.saved_stamp:
+    if is_its_file and stamp_of(path) != session.saved_stamp:
         title = "The file has changed"
         said = f"{path} has been changed elsewhere since you had it. Replacing it loses that."
     return lambda: screen.open_dialog(Question(title, said, [("y", "replace it", go)]))
@@ -112,105 +119,162 @@ def save(
         target = re.sub(r"\W+", "_", tree.schema.target.name)[:30]
         name = _default_name(session, f"_{target}.json")
         title = f"Save the earlier tree for {tree.schema.target.name}"
-    screen.open_dialog(Form(title, [Entry("path", "File", name)], take, "save"))
+    screen.open_dialog(Form(title, [Entry("path", "File", name, blank=name)], take, "save"))
 
 
-def _typed_path(values: Values) -> str:
-    return values["path"].strip() if values["to"] == "file" else ""
-
-
-def _format(values: Values) -> str:
-    """Rules come first and were perhaps never chosen, so a file's ending overrules them."""
-    if values["format"] != "rules":
-        return values["format"]
-    typed = _typed_path(values).lower()
-    return next((name for name, own in FORMATS.items() if typed.endswith(own)), "rules")
+def _is_to_file(values: Values) -> bool:
+    return values["to"] == "file"
 
 
 def _has_depth(values: Values) -> bool:
-    return _format(values) in FORMATS_WITH_DEPTH
+    return values["format"] in FORMATS_WITH_DEPTH
 
 
 def _is_sql(values: Values) -> bool:
-    return _format(values) == "sql"
+    return values["format"] == "sql"
 
 
-def _export_entries(session: Session) -> list[Entry]:
-    yes_or_no, has_classes = {"": "no", "yes": "yes"}, session.model.classes is not None
-    blank = "blank for " + _default_name(session, "") + " and the format's ending"
-    named = "yes" if session.model.schema.segment_names else ""
-    schema = session.model.schema
-    usual = usual_dialect(schema).title
-    dialects = {"": "as its query" if schema.options.query else usual} | {d: d for d in DIALECTS}
-    source = "blank for its query" if schema.options.query else usual_table(schema)
-    cases = {"same": "as in the data", "lower": "in lower case"}
+def _export_entries(model: ModelState) -> list[Entry]:
     return [
-        Entry("format", "Format", choices=FORMAT_LABELS),
-        Entry("to", "To", choices={"file": "a file", "clipboard": "the clipboard"}),
-        Entry("path", "File", hint=blank, applies=lambda values: values["to"] == "file"),
-        Entry("depth", "Max depth", hint="blank for the whole tree", applies=_has_depth),
-        Entry("table", "Table", hint=source, applies=_is_sql),
-        Entry("dialect", "Dialect", choices=dialects, applies=_is_sql),
-        Entry("names", "Its columns", choices=cases, applies=_is_sql),
-        Entry("leaf", "Add leaf", named, "its number, and its name", yes_or_no, applies=_is_sql),
         Entry(
-            "proba",
-            "Add rates",
-            hint="each class's probability",
+            "format",
+            "",
+            hint="Enter exports it. Tab goes to its settings.",
+            choices={name: label for name, (label, _) in EXPORTS.items()},
+            notes={name: note for name, (_, note) in EXPORTS.items()},
+            is_list=True,
+        ),
+        Entry("path", "File", hint="Type another name, or a path.", applies=_is_to_file),
+        Entry(
+            "to",
+            "Send to",
+            hint="Not every terminal lets a program use the clipboard.",
+            choices={"file": "a file", "clipboard": "the clipboard"},
+        ),
+        Entry(
+            "depth",
+            "Max depth",
+            hint="Show only this many levels of splits.",
+            blank="the whole tree",
+            applies=_has_depth,
+        ),
+        *_sql_entries(model),
+    ]
+
+
+def _sql_entries(model: ModelState) -> list[Entry]:
+    schema, yes_or_no = model.schema, {"yes": "yes", "": "no"}
+    has_query = bool(schema.options.query)
+    usual = "as the tree's query" if has_query else usual_dialect(schema).title
+    field = partial(Entry, applies=_is_sql)
+    return [
+        field(
+            "table",
+            "From the table",
+            hint="The table whose rows get a prediction, such as sales.orders.",
+            blank="the query that the tree was grown on" if has_query else usual_table(schema),
+        ),
+        field(
+            "dialect",
+            "Dialect",
+            hint="The database that will run the query.",
+            choices={"": usual} | {dialect: dialect for dialect in DIALECTS},
+        ),
+        field(
+            "names",
+            "Column names",
+            hint="How that table spells the names of its columns.",
+            choices={"same": "as in the data", "lower": "in lower case"},
+        ),
+        field(
+            "leaf",
+            "Add the leaf",
+            "yes",
+            hint="A column with the number of each row's leaf, and its name if it has one.",
             choices=yes_or_no,
-            applies=lambda values: has_classes and _is_sql(values),
+        ),
+        field(
+            "proba",
+            "Add the rates",
+            "" if model.classes is None else "yes",
+            hint="A column for each class, with its probability.",
+            choices=yes_or_no,
+            applies=lambda values: model.classes is not None and _is_sql(values),
         ),
     ]
 
 
 def export(session: Session, screen: Host) -> None:
-    model = session.model
+    screen.open_dialog(_Export(session, screen))
 
-    def take(values: Values) -> Callable[[], object]:
-        form, typed, to_file = _format(values), _typed_path(values), values["to"] == "file"
-        check_ending(typed, FORMATS[form], FORMAT_LABELS[form])
-        typed_depth = values["depth"].strip() if _has_depth(values) else ""
-        depth = Options().changed({"max_depth": typed_depth}).max_depth
 
-        table, dialect = values["table"].strip() or None, values["dialect"] or None
+class _Export(Form):
+    """The list of formats, over the fields of the one that is chosen."""
 
-        def make() -> str:
-            if form in HANDOUTS:
-                return Model(model).export(form)
-            if form != "sql":
-                return Model(model).export(form, depth)
-            return Model(model).export(
-                form,
-                table=table,
+    def __init__(self, session: Session, screen: Host) -> None:
+        self.session, self.host, self.model = session, screen, session.model
+        super().__init__("Export", _export_entries(self.model), verb="export")
+        self._follows_ending = True
+        """Until a format is chosen, the ending of the file's name chooses it."""
+
+    def values_changed(self) -> None:
+        fields = self.fields
+        if fields.current.name == "format":
+            self._follows_ending = fields.values["format"] == FIRST_EXPORT
+        elif self._follows_ending:
+            typed = fields.values["path"].strip().lower()
+            fitting = (name for name, endings in FORMATS.items() if typed.endswith(endings))
+            fields.put("format", next(fitting, FIRST_EXPORT))
+        fields.revise(replace(fields.entries["path"], blank=self._usual_name))
+        super().values_changed()
+
+    @property
+    def _usual_name(self) -> str:
+        format_name = self.fields.values["format"]
+        ending = FORMATS[format_name][0]
+        if format_name in HANDOUTS and format_name != "solution":
+            ending = f"_{format_name.removesuffix('-html')}{ending}"
+        return _default_name(self.session, ending)
+
+    def _maker(self, values: Values) -> Work[str]:
+        export_as = partial(Model(self.model).export, values["format"])
+        if _has_depth(values):
+            depth = Options().changed({"max_depth": values["depth"].strip()}).max_depth
+            return partial(export_as, max_depth=depth)
+        if _is_sql(values):
+            return partial(
+                export_as,
+                table=values["table"].strip() or None,
                 lower_case=values["names"] == "lower",
                 leaf=bool(values["leaf"]),
                 proba=bool(values["proba"]),
-                dialect=dialect,
+                dialect=values["dialect"] or None,
             )
+        return export_as
+
+    def submit(self, values: Values) -> None:
+        session, model, make = self.session, self.model, self._maker(values)
 
         def copy(words: str) -> None:
-            screen.copy_to_clipboard(words)
+            self.host.copy_to_clipboard(words)
             session.say("Sent to the terminal's clipboard.")
 
+        def work(path: Path) -> str:
+            model.write(path, [make()])
+            source = SqlOptions(values["table"].strip() or None, dialect=values["dialect"] or None)
+            if _is_sql(values) and Query(model.schema, model.root, source).notes:
+                return f"Wrote {path}. Its first lines say which types the table needs."
+            return f"Wrote {path}."
+
         def write(path: Path) -> None:
-            def work() -> str:
-                model.write(path, [make()])
-                source = SqlOptions(table, dialect=dialect)
-                if form == "sql" and Query(model.schema, model.root, source).notes:
-                    return f"Wrote {path}. Its first lines say which types the table needs."
-                return f"Wrote {path}."
+            session.jobs.start(lane_of(path), "Exporting", partial(work, path), session.say)
 
-            session.jobs.start(lane_of(path), "Exporting", work, session.say)
-
-        if not to_file:
-            return lambda: session.jobs.start("clipboard", "Exporting", make, copy)
-        kind = "" if form == "solution" or form not in HANDOUTS else "_" + form.split("-")[0]
-        name = typed or _default_name(session, kind + FORMATS[form][0])
-        return _once_allowed(session, screen, name, write)
-
-    formats = Text(" · ".join(FORMAT_LABELS.values()), DIM)
-    about = [Text("In Format, type the first letter of one of these:"), formats]
-    screen.open_dialog(Form("Export", _export_entries(session), take, "export", about))
+        if _is_to_file(values):
+            typed = values["path"].strip() or self._usual_name
+            check_ending(typed, FORMATS[values["format"]], values["format"])
+            self.close(_once_allowed(session, self.host, typed, write))
+        else:
+            self.close(lambda: session.jobs.start("clipboard", "Exporting", make, copy))
 
 
 def export_evaluation(
@@ -236,5 +300,6 @@ def export_evaluation(
         check_ending(typed, [".txt", ".csv"], "an evaluation")
         return _once_allowed(session, screen, typed, write, source)
 
-    title = "Export the evaluation as .txt, or its leaves as .csv"
-    screen.open_dialog(Form(title, [Entry("path", "File", name)], take, "export"))
+    hint = "End it in .txt for the whole evaluation, or in .csv for its leaves."
+    entry = Entry("path", "File", name, hint, blank=name)
+    screen.open_dialog(Form("Export the evaluation", [entry], take, "export"))
