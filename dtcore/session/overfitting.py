@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore import progress, text
-from dtcore.analysis import Score, dataset_scores, leaves_give_scores, measure_of, scores_of_leaves
+from dtcore.analysis import (
+    ClassScore,
+    Score,
+    dataset_scores,
+    leaves_give_scores,
+    measure_of,
+    scores_of_leaves,
+)
 from dtcore.arrays import Array
 from dtcore.errors import DtreeError
 from dtcore.explain import Block, Prose
@@ -108,6 +115,8 @@ class Depths(PruningPlan):
         self.scores = self._scores()
         """Each depth's scores, in `training` and in any `holdout`."""
         self.measure = measure_of(*(scores["training"] for scores in self.scores))
+        self.curves = {part: self._curve(part) for part in self.scores[0]}
+        """The measure at each depth, or NaN where the rows have none. A cost is per row."""
         self.chosen = self._best_step()
 
     def tree(self, step: int) -> Node:
@@ -159,6 +168,13 @@ class Depths(PruningPlan):
             progress.report("Scoring", step / self.steps)
             scores.append(self.model(step).quick_scores())
         return scores
+
+    def _curve(self, part: str) -> Array:
+        figures = np.array([step[part].figures.get(self.measure, np.nan) for step in self.scores])
+        first = self.scores[0][part]
+        if self.measure == "cost" and isinstance(first, ClassScore):
+            return np.asarray(figures / first.confusion.sum())
+        return figures
 
     def _best_step(self) -> int:
         """The first step with the best score in the holdout, or in training if there is none."""

@@ -1,215 +1,439 @@
-"""Plots of how well the whole tree does."""
+"""Charts of the whole tree: how well it ranks the rows, and how its score goes with its size."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
 from functools import partial
-from typing import Generic, TypeVar
 
 import numpy as np
+from rich.style import Style
 from rich.text import Text
 
-from dtcore.analysis import MEASURES, RocCurve, measure_of, rarest_classes, roc_curves
-from dtcore.session import SizeCurves, fit_points, size_curves
-from dtcore.state import ModelState
+from dtcore import text
+from dtcore.analysis import (
+    MEASURES,
+    RocCurve,
+    SegmentTable,
+    measure_of,
+    rarest_classes,
+    roc_curves,
+)
+from dtcore.arrays import Array
+from dtcore.explain import cv_score_name
+from dtcore.export import class_symbol
+from dtcore.fit import CostComplexityPlan, NodeByNodePlan, PruningPlan
+from dtcore.session import Depths, SizeCurves, size_curves
 from dtcore.text import clipped
-from dtcore.tree import Classification
+from dtcore.tree import Classification, Schema
 from tui.runtime.jobs import Task
 from tui.state.session import Session
-from tui.views.series import (
-    Series,
-    curves_legend,
-    draw_curves,
-    draw_points,
-    guide_meaning,
-    points_legend,
-)
+from tui.views.pruning import PruningView
 from tui.views.view import PlotView
-from tui.widgets.chart_caption import Meaning, axes_title, caption, remark
-from tui.widgets.marks import class_name
-from tui.widgets.plot import Axis, Chart
+from tui.widgets.chart_caption import Meaning, chart_caption, remark
+from tui.widgets.curves import CurveChart, Guide, Line, Marks, Shape, Upright, curve_chart
 from tui.widgets.text import wrapped
+from tui.widgets.theme import BOLD, DIM, Theme
+from tui.widgets.ticks import SHARES, Axis
 
-T = TypeVar("T")
-SHARES = Axis(0, 1, "percent")
-
-
-def _weighting(model: ModelState) -> str:
-    return ", by weight" if model.schema.options.weight else ""
-
-
-def plotted_class(session: Session) -> tuple[int, str]:
-    """The class that is rated or else the rarest, and its name."""
-    target = session.model.schema.target
-    assert isinstance(target, Classification)
-    label = (
-        rarest_classes(target, session.model.root)[0] if session.rated is None else session.rated
-    )
-    return label, target.names[label]
+LINE_MARK, GUIDE_MARK, HOLDOUT_BEAD = "⠒⠒", "⠂⠂", "○"
+LONGEST_NAME = 16
+SMALLEST_SIZE_CHART = 20, 5
+LOWEST_R2 = -1
+"""A holdout's R² has no lower bound. One far below this would flatten the rest of the chart."""
+_ENDS = np.array([0.0, 1.0])
 
 
-class TaskPlot(PlotView, Generic[T]):
-    """A plot of the result of one task."""
+@dataclass
+class _Chart:
+    """What a chart shows, apart from its size. Each shape that is added joins the legend."""
 
-    @property
-    def task(self) -> Task[T]:
-        raise NotImplementedError
-
-    @property
-    def marks(self) -> object:
-        """What else the picture depends on."""
-        return None
-
-    def request(self, width: int, height: int) -> None:
-        self.session.jobs.request(self.task)
-
-    def draw(self, width: int, height: int) -> list[Text]:
-        if (result := self.session.jobs.result(task := self.task)) is None:
-            return self.waiting(width, task)
-        key = task.key, self.marks, width, height
-        return self.remembered(key, lambda: self.plot(result, width, height))
-
-    def plot(self, result: T, /, width: int, height: int) -> list[Text]:
-        raise NotImplementedError
-
-
-class FitView(TaskPlot[Series]):
-    """A regression's predicted values against the actual ones."""
-
-    name = "Fit"
-    shows_rows = True
-
-    @property
-    def available(self) -> bool:
-        return self.session.model.classes is None
-
-    @property
-    def task(self) -> Task[Series]:
-        model = self.session.model
-        return Task("fit", model, "Plotting", lambda: fit_points(model))
-
-    def plot(self, pairs: Series, width: int, height: int) -> list[Text]:
-        model = self.session.model
-        title = axes_title("predicted", f"actual {model.schema.target.name}", width)
-        legend = points_legend(model, self.theme)
-        words = caption(title, legend, [guide_meaning("no error")], width, height)
-        axis = Axis.over(np.concatenate([values for pair in pairs.values() for values in pair]))
-        chart, ends = (
-            Chart(width, height - words.height, axis, axis),
-            np.array([axis.low, axis.high]),
-        )
-        chart.guide(ends, ends)
-        draw_points(chart, pairs, self.theme)
-        return words.around(chart.lines())
-
-
-class _ClassPlot(TaskPlot[dict[str, RocCurve]]):
-    """A plot of how well the tree ranks the rows of one class."""
-
+    theme: Theme
     up: str
     across: str
-    by_chance: tuple[float, float]
-    """The height at each end of the line that a random ranking gives."""
+    x: Axis
+    y: Axis
+    shapes: list[Shape] = field(default_factory=list)
+    legend: list[Meaning] = field(default_factory=list)
 
-    @property
-    def available(self) -> bool:
-        return self.session.model.classes is not None
+    def add_part(self, part: str, schema: Schema, xs: Array, ys: Array, figure: str = "") -> None:
+        """The curve of the `training` rows or of the `holdout`, which without colour is beads."""
+        style = self.theme.holdout if part == "holdout" else self.theme.training
+        bead = HOLDOUT_BEAD if part == "holdout" and not self.theme.colourful else ""
+        self.shapes.append(Line(xs, ys, style, bead))
+        self.legend.append(Meaning(Text(bead or LINE_MARK, style), schema.part_name(part), figure))
 
-    @property
-    def task(self) -> Task[dict[str, RocCurve]]:
-        model, (label, _) = self.session.model, plotted_class(self.session)
-        return Task(
-            "roc", (model, label), "Predicting", lambda: roc_curves(model.data, model.root, label)
+    def add_guide(self, words: str, xs: Array, ys: Array) -> None:
+        self.shapes.insert(0, Guide(xs, ys))
+        self.legend.append(Meaning(Text(GUIDE_MARK, DIM), words))
+
+    def add_mark(self, glyph: str, words: str, x: float, y: float) -> None:
+        self.shapes.append(Marks(np.array([x]), np.array([y]), glyph, BOLD))
+        self.legend.append(Meaning(Text(glyph, BOLD), words))
+
+    def drawn(self, width: int, height: int) -> tuple[list[Text], CurveChart]:
+        """All the lines, and the chart that is among them."""
+        caption = chart_caption(self.up, self.across, self.legend, width=width, height=height)
+        chart = curve_chart(
+            self.shapes, self.x, self.y, width=width, height=height - caption.height
         )
-
-    def plot(self, curves: dict[str, RocCurve], width: int, height: int) -> list[Text]:
-        if not curves:
-            return wrapped(
-                "This needs rows both in and out of the class. Press c for another.", width
-            )
-        model, (label, name) = self.session.model, plotted_class(self.session)
-        title = class_name(label, clipped(name, width // 4)) + Text("  ")
-        title += axes_title(self.up + _weighting(model), self.across, width - title.cell_len)
-        legend = [*self.legend(curves), guide_meaning("chance")]
-        words = caption(title, legend, [remark("c next class")], width, height)
-        series, up = self.series(curves)
-        chart = Chart(width, height - words.height, SHARES, up)
-        chart.guide(np.arange(2.0), np.array(self.by_chance))
-        draw_curves(chart, series, self.theme)
-        return words.around(chart.lines())
-
-    def legend(self, curves: dict[str, RocCurve]) -> list[Meaning]:
-        return curves_legend(self.session.model.schema, curves, self.theme)
-
-    def series(self, curves: dict[str, RocCurve]) -> tuple[Series, Axis]:
-        """The curves' points, and the upward axis."""
-        raise NotImplementedError
+        return caption.around(chart.lines), chart
 
 
-class RocView(_ClassPlot):
-    """The ROC curve, with the area under it."""
-
-    name, up, across, by_chance = "ROC", "true positive rate", "false positive rate", (0, 1)
-
-    def legend(self, curves: dict[str, RocCurve]) -> list[Meaning]:
-        return [
-            Meaning(mark, f"{words} AUC {curve.auc:.3f}")
-            for (mark, words), curve in zip(super().legend(curves), curves.values(), strict=True)
-        ]
-
-    def series(self, curves: dict[str, RocCurve]) -> tuple[Series, Axis]:
-        return {name: (curve.false_alarms, curve.hits) for name, curve in curves.items()}, SHARES
+def _by_weight(words: str, schema: Schema) -> str:
+    return f"weighted {words}" if schema.options.weight else words
 
 
-class LiftView(_ClassPlot):
-    """The lift among the top shares of the rows."""
-
-    name, up, across, by_chance = "Lift", "lift", "top share of rows", (1, 1)
-
-    def series(self, curves: dict[str, RocCurve]) -> tuple[Series, Axis]:
-        shares = np.linspace(0.01, 1, 397)
-        lifts = {name: (shares, curve.lift_at(shares)) for name, curve in curves.items()}
-        return lifts, Axis(0, max(lift.max() for _, lift in lifts.values()) * 1.1)
+# ROC, gains and lift
 
 
-class SizeView(TaskPlot[SizeCurves]):
-    """The training and holdout scores against the number of leaves, in the header's measure."""
+class Curve(Enum):
+    """What `CurvesView` can show. The value is its name in the title."""
 
-    name = "Overfit"
+    ROC, GAINS, LIFT = "ROC", "gains", "lift"
+
+
+class CurvesView(PlotView):
+    """How well the tree ranks the rows. The arrows select a leaf, in the order of the rates."""
+
+    name = "Curves"
+    needs_data = False
+    _chosen = Curve.ROC
+
+    @property
+    def offered(self) -> list[Curve]:
+        """Gains are known from the leaves alone. The others need classes, and the rows."""
+        model = self.session.model
+        return [Curve.GAINS] if model.classes is None or model.dataset is None else list(Curve)
+
+    @property
+    def curve(self) -> Curve:
+        return self._chosen if self._chosen in self.offered else Curve.GAINS
+
+    @property
+    def title(self) -> str:
+        whose = "" if self._label is None else f" for {class_symbol(self._label)} {self._subject}"
+        return f"{self.name}: {self.curve.value}{whose}"
+
+    @property
+    def can_switch(self) -> bool:
+        return len(self.offered) > 1
+
+    def switch(self) -> None:
+        offered = self.offered
+        self._chosen = offered[(offered.index(self.curve) + 1) % len(offered)]
+
+    def move(self, lines: int) -> None:
+        """From an inner node, the first step is to its best leaf."""
+        self.session.jobs.request(self._leaves_task)
+        if (table := self.session.jobs.result(self._leaves_task)) is None:
+            return
+        rank = int(np.isin(table.order, self._selected_leaves(table)).argmax())
+        if not self.session.node.children or abs(lines) > 1:
+            rank = min(max(rank + lines, 0), len(table) - 1)
+        self.session.select(table.path(int(table.order[rank])))
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        self.move(steps * max(self.session.model.leaves // 10, 2) if far else steps)
+
+    @property
+    def _label(self) -> int | None:
+        """The class that is rated, or else the rarest. A regression has none."""
+        model = self.session.model
+        if not isinstance(model.schema.target, Classification):
+            return None
+        if self.session.rated is not None:
+            return self.session.rated
+        return rarest_classes(model.schema.target, model.root)[0]
+
+    @property
+    def _subject(self) -> str:
+        """The name of that class, or of a regression's target."""
+        target, label = self.session.model.schema.target, self._label
+        if isinstance(target, Classification) and label is not None:
+            return clipped(target.names[label], LONGEST_NAME)
+        return clipped(target.name, LONGEST_NAME)
+
+    @property
+    def _leaves_task(self) -> Task[SegmentTable]:
+        model, label = self.session.model, self._label
+        work = partial(SegmentTable, model.schema, model.root, label)
+        return Task("gains", (model.root, label), "Plotting", work)
+
+    @property
+    def _rows_task(self) -> Task[dict[str, RocCurve]] | None:
+        model, label = self.session.model, self._label
+        if self.curve is Curve.GAINS or label is None:
+            return None
+        work = partial(roc_curves, model.data, model.root, label)
+        return Task("roc", (model, label), "Predicting", work)
+
+    def request(self, width: int, height: int) -> None:
+        self.session.jobs.request(self._leaves_task)
+        self.session.jobs.request(self._rows_task)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        jobs, leaves_task, rows_task = self.session.jobs, self._leaves_task, self._rows_task
+        table, curves = jobs.result(leaves_task), jobs.result(rows_task)
+        self.key = Text()
+        if table is None or (rows_task and curves is None):
+            return self.waiting(width, leaves_task, rows_task)
+        if problem := self._problem(table, curves):
+            return wrapped(problem, width)
+        self.key = self._figures(table, curves or {})
+        subject = table, self.session.model, self.curve, self.session.path, width, height
+        return self.remembered(subject, partial(self._drawn, table, curves or {}, width, height))
+
+    def _problem(self, table: SegmentTable, curves: Mapping[str, RocCurve] | None) -> str:
+        """Why there is no curve, if there is none."""
+        if curves is not None:
+            return "" if curves else "This needs rows in and out of the class. Press c for another."
+        if table.training.has_capture:
+            return ""
+        if self.session.model.classes:
+            return "No training row is of this class. Press c for another."
+        return "A share of the total needs a total above 0, and no leaf with a mean below 0."
+
+    def _selected_leaves(self, table: SegmentTable) -> Array:
+        first = table.at(self.session.path)
+        return np.arange(first, first + self.session.node.leaves)
+
+    def _figures(self, table: SegmentTable, curves: Mapping[str, RocCurve]) -> Text:
+        """For the border: what is marked, and the areas under the ROC curves."""
+        session, training, notes = self.session, table.training, []
+        if session.path and session.node.children:
+            notes.append(Text.assemble(("◆", self.theme.key), " its leaves"))
+        elif session.path:
+            leaf = table.at(session.path)
+            words = f" leaf {leaf + 1:,}"
+            taken, captured = training.cumulative_share[leaf], training.capture[leaf]
+            if self.curve is not Curve.ROC and training.has_capture:
+                words += f": the top {text.percent(taken)} hold {text.percent(captured)}"
+            notes.append(Text.assemble(("◆", self.theme.key), words))
+        if self.curve is Curve.ROC:
+            name = session.model.schema.part_name
+            areas = [f"{name(part)} {curve.auc:.3f}" for part, curve in curves.items()]
+            notes.append(Text(f"AUC {', '.join(areas)}"))
+        return Text(" · ").join(notes)
+
+    def _drawn(
+        self, table: SegmentTable, curves: Mapping[str, RocCurve], width: int, height: int
+    ) -> list[Text]:
+        """A selected leaf is marked where the training curve has taken its last row."""
+        leaves = self._selected_leaves(table)
+        taken = table.training.cumulative_share[leaves] if self.session.path else np.empty(0)
+        if self.curve is Curve.ROC:
+            chart = self._roc_chart(curves, taken)
+        elif self.curve is Curve.LIFT:
+            chart = self._lift_chart(curves, taken)
+        else:
+            chart = self._gains_chart(table, taken)
+        lines, drawn = chart.drawn(width, height)
+        if self.curve is not Curve.ROC and len(taken) == 1 and self.theme.colourful:
+            start = taken[0] - table.training.share[leaves[0]]
+            drawn.tint(start, taken[0], self.theme.cursor(False).background_style)
+        return lines
+
+    def _roc_chart(self, curves: Mapping[str, RocCurve], taken: Array) -> _Chart:
+        schema = self.session.model.schema
+        up = _by_weight("true positive rate", schema)
+        chart = _Chart(self.theme, up=up, across="false positive rate", x=SHARES, y=SHARES)
+        for part, curve in curves.items():
+            chart.add_part(part, schema, curve.false_alarms, curve.hits)
+        chart.add_guide("chance", _ENDS, _ENDS)
+        if training := curves.get("training"):
+            xs = np.interp(taken, training.taken, training.false_alarms)
+            ys = np.interp(taken, training.taken, training.hits)
+            chart.shapes.append(Marks(xs, ys, "◆", self.theme.key))
+        return chart
+
+    def _lift_chart(self, curves: Mapping[str, RocCurve], taken: Array) -> _Chart:
+        schema = self.session.model.schema
+        shares = np.linspace(0.01, 1, 100)
+        lifts = {part: curve.lift_at(shares) for part, curve in curves.items()}
+        y = Axis(0, max(lift.max() for lift in lifts.values()) * 1.1)
+        chart = _Chart(self.theme, up="lift", across=_top_share(schema), x=SHARES, y=y)
+        for part, lift in lifts.items():
+            chart.add_part(part, schema, shares, lift)
+        chart.add_guide("chance", _ENDS, np.ones(2))
+        if "training" in lifts:
+            ys = np.interp(taken, shares, lifts["training"])
+            chart.shapes.append(Marks(taken, ys, "◆", self.theme.key))
+        return chart
+
+    def _gains_chart(self, table: SegmentTable, taken: Array) -> _Chart:
+        model = self.session.model
+        up = f"share of {'class' if model.classes else 'total'} {self._subject}"
+        chart = _Chart(self.theme, up=up, across=_top_share(model.schema), x=SHARES, y=SHARES)
+        for part, figures in table.parts.items():
+            if figures.has_capture:
+                chart.add_part(part, model.schema, *figures.gains)
+        chart.add_guide("chance", _ENDS, _ENDS)
+        captured = np.interp(taken, *table.training.gains)
+        chart.shapes.append(Marks(taken, captured, "◆", self.theme.key))
+        return chart
+
+
+def _top_share(schema: Schema) -> str:
+    return "top share of weight" if schema.weighted else "top share of rows"
+
+
+# The tree's size
+
+
+class SizeView(PruningView, PlotView):
+    """The scores against the leaves or, during a pruning, its curve with the present step."""
+
+    name = "Size"
     shows_rows = True
 
-    @property
-    def measure(self) -> str:
-        assert self.session.scores is not None
-        return measure_of(self.session.scores["training"])
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._step_columns: Array | None = None
+        """Where each step of a pruning stands across the chart on show."""
 
     @property
-    def task(self) -> Task[SizeCurves]:
-        model, measure = self.session.model, self.measure
-        return Task("size", model, "Scoring", partial(size_curves, model, measure))
+    def title(self) -> str:
+        if self.session.pruning is None:
+            return self.name
+        plan, step = self.session.pruning
+        depth = f"{plan.title(step)}, " if isinstance(plan, Depths) else ""
+        return f"{self.name}: {depth}{text.leaves(plan.leaves(step))}"
+
+    @property
+    def caveat(self) -> str:
+        """A pruning's figures are of all the rows."""
+        return "" if self.session.pruning else super().caveat
+
+    @property
+    def can_switch(self) -> bool:
+        return False
+
+    @staticmethod
+    def fits(width: int, height: int) -> bool:
+        """A low chart still shows where the present step is."""
+        return width >= SMALLEST_SIZE_CHART[0] and height >= SMALLEST_SIZE_CHART[1]
+
+    def click(self, line: int, column: int) -> None:
+        """Go to the nearest step. Of several in one column, that is the one nearest its middle."""
+        if (pruning := self.session.pruning) and self._step_columns is not None:
+            step = int(np.abs(self._step_columns - column - 0.5).argmin()) + 1
+            self.move(step - pruning.step)
+
+    @property
+    def _task(self) -> Task[SizeCurves] | None:
+        """The curves are in the header's measure, so they wait for the scores."""
+        model, scores = self.session.model, self.session.scores
+        if self.session.pruning or not scores:
+            return None
+        work = partial(size_curves, model, measure_of(scores["training"]))
+        return Task("size", model, "Scoring", work)
 
     def request(self, width: int, height: int) -> None:
         self.session.jobs.request(self.session.scores_task)
-        if self.session.scores:
-            super().request(width, height)
+        self.session.jobs.request(self._task)
 
     def draw(self, width: int, height: int) -> list[Text]:
-        if not self.session.scores:
-            return self.waiting(width, self.session.scores_task)
-        return super().draw(width, height)
+        session = self.session
+        if pruning := session.pruning:
+            draw = partial(self._draw_plan, *pruning, width, height)
+            return self.remembered((pruning, width, height), draw)
+        task, scores = self._task, session.scores
+        if (curves := session.jobs.result(task)) is None or not scores:
+            return self.waiting(width, session.scores_task, task)
+        if not session.model.root.children:
+            return wrapped("Grow the tree to see its score at each size.", width)
+        chart = partial(self._scores_chart, curves, measure_of(scores["training"]))
+        subject = session.model, width, height
+        return self.remembered(subject, lambda: chart().drawn(width, height)[0])
 
-    def plot(self, curves: SizeCurves, width: int, height: int) -> list[Text]:
-        model, xs = self.session.model, np.log(curves.leaves)
-        scores = {name: np.maximum(ys, -1) for name, ys in curves.scores.items()}
-        name = "cost per row" if self.measure == "cost" else MEASURES[self.measure]
-        title = axes_title(name + _weighting(model), "leaves, as pruned", width)
-        hints = [] if model.data.has_holdout else [remark("o sets a holdout")]
-        words = caption(
-            title, curves_legend(model.schema, scores, self.theme), hints, width, height
+    def _scores_chart(self, curves: SizeCurves, measure: str) -> _Chart:
+        model = self.session.model
+        chart = _Chart(
+            self.theme,
+            up=_measure_name(measure, model.schema),
+            across="leaves, as the tree is pruned",
+            x=Axis.of_counts(curves.leaves),
+            y=_score_axis(measure, curves.scores),
         )
-        kind = "percent" if self.measure == "accuracy" else "number"
-        up = Axis.over(np.concatenate([*scores.values()]), kind)
-        chart = Chart(width, height - words.height, Axis.of_counts(curves.leaves), up)
-        draw_curves(chart, {name: (xs, ys) for name, ys in scores.items()}, self.theme)
-        return words.around(chart.lines())
+        for part, scores in curves.scores.items():
+            chart.add_part(part, model.schema, np.log(curves.leaves), scores)
+        if not model.data.has_holdout:
+            chart.legend.append(remark("no holdout"))
+        return chart
+
+    def _draw_plan(self, plan: PruningPlan, step: int, width: int, height: int) -> list[Text]:
+        if isinstance(plan, CostComplexityPlan):
+            xs = np.log(plan.links.leaves)
+            chart = self._path_chart(plan, step, xs)
+        elif isinstance(plan, Depths):
+            xs = np.arange(plan.steps)
+            chart = self._depths_chart(plan, step, xs)
+        else:
+            assert isinstance(plan, NodeByNodePlan)
+            xs = np.arange(plan.steps)[::-1]
+            chart = self._decisions_chart(plan, step)
+        chart.shapes.insert(0, Upright(xs[step - 1], self.theme.bar))
+        lines, drawn = chart.drawn(width, height)
+        self._step_columns = drawn.columns_of(xs)
+        return lines
+
+    def _path_chart(self, plan: CostComplexityPlan, step: int, xs: Array) -> _Chart:
+        """The cross-validated score against the leaves, or alpha if that was given."""
+        validation, scale = plan.validation, min(plan.scale, 1e300)
+        if validation:
+            up = f"cross-validated {cv_score_name(plan.schema)}"
+            ys, limit = validation.score * scale, validation.limit * scale
+        else:
+            up = "alpha"
+            ys = limit = plan.links.alphas * scale
+        x, y = Axis.of_counts(plan.links.leaves), Axis.over(np.append(ys, limit))
+        chart = _Chart(self.theme, up=up, across="leaves", x=x, y=y)
+        chart.shapes.append(Line(xs, ys, Style(color=self.theme.accent)))
+        chart.add_mark("◇", "its pick", xs[plan.chosen - 1], ys[plan.chosen - 1])
+        chart.add_mark("◆", "now", xs[step - 1], ys[step - 1])
+        if validation:
+            chart.add_guide("best + 1 SE", xs, limit)
+        return chart
+
+    def _depths_chart(self, plan: Depths, step: int, depths: Array) -> _Chart:
+        schema = plan.whole.schema
+        chart = _Chart(
+            self.theme,
+            up=_measure_name(plan.measure, schema),
+            across="depth",
+            x=Axis.over(depths, "whole"),
+            y=_score_axis(plan.measure, plan.curves),
+        )
+        for part, scores in plan.curves.items():
+            figure = plan.scores[step - 1][part].value(plan.measure)
+            if plan.measure == "cost":
+                figure = text.figure(scores[step - 1])
+            chart.add_part(part, schema, depths, scores, figure)
+        judged = plan.curves["holdout" if plan.uses_holdout else "training"]
+        chart.add_mark("◇", "best", depths[plan.chosen - 1], judged[plan.chosen - 1])
+        for part, scores in plan.curves.items():
+            style = self.theme.holdout if part == "holdout" else self.theme.training
+            now = slice(step - 1, step)
+            chart.shapes.append(Marks(depths[now], scores[now], "◆", style))
+        return chart
+
+    def _decisions_chart(self, plan: NodeByNodePlan, step: int) -> _Chart:
+        """The leaves after each step. The last step is at the left, as the smallest tree is."""
+        leaves = plan.leaves(0) - np.append(0, plan.decisions.leaves_removed.cumsum())
+        steps = np.arange(len(leaves))[::-1]
+        x, y = Axis.over(steps, "whole"), Axis.over(leaves, "whole")
+        chart = _Chart(self.theme, up="leaves", across="steps to go", x=x, y=y)
+        chart.shapes.append(Line(steps, leaves, Style(color=self.theme.accent)))
+        chart.add_mark("◆", "now", steps[step], leaves[step])
+        return chart
 
 
-class CurvesView(RocView):
-    """The ROC curve."""
+def _measure_name(measure: str, schema: Schema) -> str:
+    return _by_weight("cost per row" if measure == "cost" else MEASURES[measure], schema)
+
+
+def _score_axis(measure: str, curves: Mapping[str, Array]) -> Axis:
+    scores = np.concatenate([np.empty(0), *curves.values()])
+    return Axis.over(
+        np.maximum(scores, LOWEST_R2), "percent" if measure == "accuracy" else "number"
+    )

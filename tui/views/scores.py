@@ -1,4 +1,7 @@
-"""The whole tree's scores, as tables."""
+"""The whole tree's scores, as tables side by side."""
+
+import math
+from itertools import zip_longest
 
 import numpy as np
 from rich.style import Style
@@ -9,29 +12,54 @@ from dtcore.analysis import MEASURES, ClassScore, Score, column_importance, meas
 from dtcore.arrays import Array, shares
 from dtcore.export import class_symbol
 from dtcore.text import clipped
-from dtcore.tree import SEEN_CAVEAT, Classification, Regression, decision_rule
+from dtcore.tree import SEEN_CAVEAT, Classification, Regression, Schema, decision_rule
 from tui.runtime.jobs import Task
 from tui.views.view import Document
-from tui.widgets.marks import class_name, level_bar
-from tui.widgets.sections import Section, side_by_side
-from tui.widgets.tabular import Column, counts, measures, table_lines, table_width
-from tui.widgets.text import plain, wrapped
+from tui.widgets.marks import class_name
+from tui.widgets.tabular import (
+    Column,
+    Stretch,
+    counts,
+    fitted_table,
+    measures,
+    table_lines,
+    table_width,
+    thin_bar,
+    words_column,
+)
+from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 
 FEW_CLASSES, MOST_CLASSES_IN_MATRIX = 8, 50
-NOTE_WIDTH = 31
-TWO_COLUMNS_FROM = 70
-BARS_FROM = 110
-"""The width from which the classes' rates have bars."""
+LEAST_HEIGHT, MOST_HEIGHT = 7, 10
+HEADING_LINES = 2
+"""A table's title and its headings."""
+GAP = 4
+NOTE_WIDTH, LONGEST_NAME = 28, 20
+SHORTEST_BAR, LONGEST_BAR = 4, 30
+
+Block = list[Text]
 
 
 class ScoresView(Document):
-    """The scores, the columns' importance and the confusion matrices."""
+    """The scores, the confusion matrix and the columns' importance, in a band that scrolls."""
 
     name = "Scores"
 
     @property
-    def _importance(self) -> Task[dict[int, float]]:
+    def wanted_height(self) -> int:
+        """It is known before the scores are, so that the charts below keep still."""
+        model = self.session.model
+        schema = model.schema
+        has_holdout = model.root.holdout_stats is not None
+        if schema.options.cost or schema.options.weight or schema.holdout_seen:
+            return MOST_HEIGHT
+        classes = len(schema.target.labels or ())
+        confusion = HEADING_LINES + classes * (2 if has_holdout else 1)
+        return min(max(confusion, LEAST_HEIGHT), MOST_HEIGHT)
+
+    @property
+    def _importance_task(self) -> Task[dict[int, float]]:
         model = self.session.model
         return Task(
             "importance", model, "Scoring", lambda: column_importance(model.schema, model.root.tree)
@@ -39,91 +67,119 @@ class ScoresView(Document):
 
     def request(self, width: int, height: int) -> None:
         self.session.jobs.request(self.session.scores_task)
-        self.session.jobs.request(self._importance)
+        self.session.jobs.request(self._importance_task)
 
     def lines(self, width: int, height: int) -> list[Text]:
         model, scores = self.session.model, self.session.scores
-        gains = self.session.jobs.result(self._importance)
+        importance = self.session.jobs.result(self._importance_task)
         if scores is None and model.dataset:
             return self.waiting(width, self.session.scores_task)
         lines = self.remembered(
-            (model, gains, width), lambda: side_by_side(self._sections(scores, gains, width), width)
+            (model, importance, width, height),
+            lambda: self._band(scores or {}, importance or {}, width, height),
         )
         return self.page(lines, width, height)
 
-    def _sections(
-        self, scores: dict[str, Score] | None, gains: dict[int, float] | None, width: int
-    ) -> list[Section]:
-        schema = self.session.model.schema
-        if not scores:
-            scores, sections = {}, [wrapped("Scores need the tree's data.", width)]
+    def _band(
+        self, scores: dict[str, Score], importance: dict[int, float], width: int, height: int
+    ) -> Block:
+        """The tables from left to right. One that has no room there goes below the others."""
+        if scores:
+            band = self._overall(scores, width)
         else:
-            sections = [self._overall(scores, width)]
-        by_class = [
-            self._by_class(schema.part_name(name), score, width)
-            for name, score in reversed(scores.items())
-            if isinstance(score, ClassScore)
-        ]
-        importance = [[self._gains(gains, width)]] if gains else []
-        # In one column, a long list of importances would push the confusion matrix out of sight.
-        at = 0 if width >= TWO_COLUMNS_FROM else 1
-        return sections + [
-            one for own in (*by_class[:at], *importance, *by_class[at:]) for one in own
-        ]
+            band = wrapped("Scores need the tree's data.", width)
+        by_class = {part: score for part, score in scores.items() if isinstance(score, ClassScore)}
+        below: list[Block] = []
+        if by_class:
+            confusion = self._confusion(by_class)
+            if _width(band) + GAP + _width(confusion) <= width:
+                band = _side_by_side([band, confusion])
+            else:
+                below.append(confusion)
+        if importance:
+            schema, room = self.session.model.schema, width - _width(band) - GAP
+            if room >= _list_width(schema, importance) - SHORTEST_BAR:
+                band = _side_by_side([band, self._importance(importance, room, height)])
+            else:
+                below.append(self._importance(importance, width, height - len(band) - 1))
+        for block in below:
+            band += [Text(), *block]
+        return band
 
-    def _by_class(self, part: str, score: ClassScore, width: int) -> list[Section]:
-        target, most = self.session.model.schema.target, max(width // 4, 8)
-        assert isinstance(target, Classification)
-        names = [class_name(label, clipped(name, most)) for label, name in enumerate(target.names)]
-        part += ", by weight" if score.weighted else ""
-        rates = _titled(f"By class, {part}", _rates(score, names, width), width)
-        if len(names) > MOST_CLASSES_IN_MATRIX:
-            return [rates]
-        matrix = _titled(f"Confusion, {part}", self._matrix(score, names), width)
-        return [[*matrix, Text(), *rates]] if len(names) <= FEW_CLASSES else [matrix, rates]
-
-    def _overall(self, scores: dict[str, Score], width: int) -> Section:
-        schema, keys = self.session.model.schema, scores["training"].figures
-        cells = [[text.count(score.rows) for score in scores.values()]]
-        for key in keys:
+    def _overall(self, scores: dict[str, Score], width: int) -> Block:
+        schema, training = self.session.model.schema, scores["training"]
+        figures = {"rows": [text.count(score.rows) for score in scores.values()]}
+        for key in training.figures:
             if isinstance(schema.target, Regression) and key != "r2":
                 values = [score.figures[key] for score in scores.values()]
-                cells.append(measures(values, schema.target.spread))
+                figures[MEASURES[key]] = measures(values, schema.target.spread)
             else:
-                cells.append([score.value(key) for score in scores.values()])
-        columns = [Column("", ["rows", *(MEASURES[key] for key in keys)], right=False)]
-        leading = 1 + [*keys].index(measure_of(scores["training"]))
-        for name, own in zip(scores, zip(*cells, strict=True), strict=True):
-            styled = [Text(cell, BOLD if at == leading else "") for at, cell in enumerate(own)]
-            columns.append(Column(schema.part_name(name), styled))
-        notes = [said] if (said := decision_rule(schema.target)) else []
-        if scores["training"].weighted:
-            notes.append(f"The scores count each row by its {schema.options.weight}.")
-        if "holdout" not in scores:
-            notes.append("No holdout. Press o to set one.")
-        elif schema.holdout_seen:
-            notes.append(SEEN_CAVEAT)
-        room = min(max(table_width(columns), NOTE_WIDTH), width)
-        lines = _titled("Overall", columns, width)
-        for note in notes:
-            lines += wrapped(note, room)
+                figures[MEASURES[key]] = [score.value(key) for score in scores.values()]
+        leading = MEASURES[measure_of(training)]
+        columns = [Column("", list(figures), right=False)]
+        for at, part in enumerate(scores):
+            cells = [
+                Text(row[at], BOLD if name == leading else "") for name, row in figures.items()
+            ]
+            columns.append(Column(self._part_name(part), cells))
+
+        lines = [plain("Overall", BOLD), *table_lines(columns)]
+        for note in _notes(schema, scores):
+            lines += wrapped(note, min(max(table_width(columns), NOTE_WIDTH), width))
         return lines
 
-    def _matrix(self, score: ClassScore, names: list[Text]) -> list[Column]:
-        """A cell's tint is its share of the actual class, in the predicted class's colour."""
-        size, parts = len(names), shares(score.confusion)
-        written = np.reshape(counts(score.confusion.ravel().tolist()), (size, size))
-        before = "as " if size <= FEW_CLASSES else ""
-        widest = max(len(before) + 1, *map(len, written.ravel()))
-        columns = [Column("actual", names, right=False)]
-        for label in range(size):
-            cells = [
-                Text(words.rjust(widest), self._cell_style(label, share, actual == label))
-                for actual, (words, share) in enumerate(
-                    zip(written[:, label].tolist(), parts[:, label].tolist(), strict=True)
-                )
-            ]
-            heading = Text.assemble((before, DIM), (class_symbol(label), foreground(label)))
+    def _part_name(self, part: str) -> Text:
+        style = self.theme.holdout if part == "holdout" else DIM
+        return plain(self.session.model.schema.part_name(part), style)
+
+    def _confusion(self, scores: dict[str, ClassScore]) -> Block:
+        """A line for each actual class in each part. The holdout, which tells more, comes first."""
+        schema = self.session.model.schema
+        assert isinstance(schema.target, Classification)
+        names = [
+            class_name(label, clipped(name, LONGEST_NAME))
+            for label, name in enumerate(schema.target.names)
+        ]
+        scores = dict(reversed(scores.items()))
+        title = "Confusion"
+        columns = []
+        if len(scores) > 1:
+            blanks = [Text()] * (len(names) - 1)
+            parts = [cell for part in scores for cell in (self._part_name(part), *blanks)]
+            columns.append(Column("", parts, right=False))
+        else:
+            title += f", {schema.part_name('training')}"
+        if scores["training"].weighted:
+            title += ", by weight"
+
+        columns.append(Column("actual", names * len(scores), right=False))
+        if len(names) <= MOST_CLASSES_IN_MATRIX:
+            matrix = self._matrix(np.vstack([score.confusion for score in scores.values()]))
+        else:
+            title, matrix = title.replace("Confusion", "By class"), []
+        rates = [
+            _rates("precision", np.concatenate([score.precision for score in scores.values()])),
+            _rates("recall", np.concatenate([score.recall for score in scores.values()])),
+        ]
+        # A wide matrix would push the rates out of sight.
+        columns += matrix + rates if len(names) <= FEW_CLASSES else rates + matrix
+        return [plain(title, BOLD), *table_lines(columns)]
+
+    def _matrix(self, confusion: Array) -> list[Column]:
+        """A cell's tint is its share of the actual class, in the predicted class's colour.
+
+        `confusion` is (parts × actual classes, predicted classes).
+        """
+        classes, row_shares = confusion.shape[1], shares(confusion)
+        written = np.reshape(counts(confusion.ravel().tolist()), confusion.shape)
+        cell_width = max(len("→ ●"), *map(len, written.ravel()))
+        columns = []
+        for label in range(classes):
+            cells = []
+            for row, share in enumerate(row_shares[:, label].tolist()):
+                style = self._cell_style(label, share, is_right=row % classes == label)
+                cells.append(Text(str(written[row, label]).rjust(cell_width), style))
+            heading = Text.assemble(("→ ", DIM), (class_symbol(label), foreground(label)))
             columns.append(Column(heading, cells))
         return columns
 
@@ -133,38 +189,67 @@ class ScoresView(Document):
         tint = self.theme.tint(label, round(0.1 + 0.35 * share, 2))
         return Style(bold=is_right) + (tint if self.theme.colourful else None)
 
-    def _gains(self, gains: dict[int, float], width: int) -> Section:
-        schema, top = self.session.model.schema, max(gains.values()) or 1
-        names = [clipped(schema.fields[column].name, max(width // 2, 8)) for column in gains]
-        first = Column("column", names, right=False)
-        has_room = isinstance(schema.target, Regression) or width < TWO_COLUMNS_FROM
-        wanted = width // (3 if has_room else 6)
-        cells = max(min(max(wanted, 10), width - first.width - 10), 0)
-        bars = [
-            Text(f"{text.percent(share):>6} ") + level_bar(share / top, cells, self.theme.bar)
-            for share in gains.values()
+    def _importance(self, importance: dict[int, float], width: int, height: int) -> Block:
+        """The list goes on beside itself while there is room, and then below."""
+        schema = self.session.model.schema
+        per_list = max(height - HEADING_LINES, 1)
+        most_lists = max((width + GAP) // (_list_width(schema, importance) + GAP), 1)
+        lists = min(math.ceil(len(importance) / per_list), most_lists)
+        per_list = min(per_list, math.ceil(len(importance) / lists))
+        list_width = (width + GAP) // lists - GAP
+
+        names = [schema.fields[column].name for column in importance]
+        percents = [text.percent(share) for share in importance.values()]
+        levels = np.array([*importance.values()]) / (max(importance.values()) or 1)
+
+        def bars(cells: int) -> list[Text]:
+            return [thin_bar(level, cells, self.theme.bar, self.theme) for level in levels.tolist()]
+
+        columns: list[Column | Stretch] = [
+            words_column("column", names, least=LONGEST_NAME),
+            Column("of gain", percents),
+            Stretch("", bars, least=SHORTEST_BAR, most=LONGEST_BAR, priority=1),
         ]
-        whose = ", fitted rows" if schema.counts_fitted_rows else ""
-        columns = [first, Column("share of the gain", bars, right=False)]
-        return _titled("Importance" + whose, columns, width)
+        heading, *lines = fitted_table(columns, list_width, gap=1)
+        blocks = [[heading] for _ in range(lists)]
+        for rank, line in enumerate(lines):
+            blocks[rank // per_list % lists].append(line)
+        title = "Importance, fitted rows" if schema.counts_fitted_rows else "Importance"
+        return [plain(title, BOLD), *_side_by_side(blocks)]
 
 
-def _rates(score: ClassScore, names: list[Text], width: int) -> list[Column]:
-    def cells(rates: Array) -> list[Text]:
-        written = [Text("–" if np.isnan(rate) else text.percent(rate)) for rate in rates]
-        if width < BARS_FROM:
-            return written
-        return [
-            Text.assemble(
-                words, " ", level_bar(np.nan_to_num(rate), width // 20, foreground(label))
-            )
-            for label, (words, rate) in enumerate(zip(written, rates, strict=True))
-        ]
-
-    rates = {"precision": score.precision, "recall": score.recall}
-    after = " " * (width // 20 + 1) * (width >= BARS_FROM)
-    return [Column("", names, False), *(Column(n + after, cells(own)) for n, own in rates.items())]
+def _notes(schema: Schema, scores: dict[str, Score]) -> list[str]:
+    notes = []
+    if "holdout" not in scores:
+        notes.append("No holdout. Press o for one.")
+    elif schema.holdout_seen:
+        notes.append(SEEN_CAVEAT)
+    if rule := decision_rule(schema.target):
+        notes.append(rule)
+    if scores["training"].weighted:
+        notes.append(f"The scores count each row by its {schema.options.weight}.")
+    return notes
 
 
-def _titled(title: str, columns: list[Column], width: int) -> Section:
-    return [plain(title, BOLD), *table_lines(columns, 2 if table_width(columns) <= width else 1)]
+def _rates(heading: str, rates: Array) -> Column:
+    return Column(heading, ["–" if np.isnan(rate) else text.percent(rate) for rate in rates])
+
+
+def _list_width(schema: Schema, importance: dict[int, float]) -> int:
+    """The cells for a list of importances with its shortest bars."""
+    names = words_column("column", [schema.fields[column].name for column in importance])
+    return min(names.most, LONGEST_NAME) + len(" of gain ") + SHORTEST_BAR
+
+
+def _side_by_side(blocks: list[Block]) -> Block:
+    *before, last = blocks
+    widths = [_width(block) + GAP for block in before]
+    lines = []
+    for *cells, end in zip_longest(*before, last, fillvalue=Text()):
+        starts = [padded(cell.copy(), width) for cell, width in zip(cells, widths, strict=True)]
+        lines.append(Text.assemble(*starts, end))
+    return lines
+
+
+def _width(block: Block) -> int:
+    return max(line.cell_len for line in block)

@@ -52,20 +52,22 @@ def chart_caption(
 ) -> Caption:
     """The titles of the upright and the level axis, and the legend, for a panel of this size.
 
-    The legend stands beside the upper title if it fits there, and else under the chart.
+    The legend stands beside a title if it fits there, and else has lines of its own.
     """
+    whole_legend = _joined([meaning.shown() for meaning in legend])
+    room_beside = width - whole_legend.cell_len - 2 * GAP
     if height >= TWO_TITLES_FROM:
-        title = plain(clipped(up, width), BOLD)
-        across = clipped(across, width)
-        below = [Text(" " * ((width - cell_len(across)) // 2)) + plain(across, BOLD)]
+        title, lower_title = plain(clipped(up, width), BOLD), plain(clipped(across, width), BOLD)
+        if lower_title.cell_len <= room_beside < title.cell_len:
+            return Caption([title], [apart(whole_legend, lower_title, width)])
+        below = [Text(" " * ((width - lower_title.cell_len) // 2)) + lower_title]
     else:
         room = width - len(" by ")
         up = clipped(up, max(room // 2, room - cell_len(across)))
         across = clipped(across, room - cell_len(up))
         title = Text.assemble(plain(up, BOLD), (" by ", DIM), plain(across, BOLD))
         below = []
-    whole_legend = _joined([meaning.shown() for meaning in legend])
-    if title.cell_len + 2 * GAP + whole_legend.cell_len <= width:
+    if title.cell_len <= room_beside:
         return Caption([apart(title, whole_legend, width)], below)
     return Caption([title], below + legend_lines(legend, width, most_lines=max(height // 4, 1)))
 

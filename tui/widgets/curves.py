@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from rich.cells import cell_len
@@ -73,16 +73,18 @@ class CurveChart:
     """The cells before the first column of data."""
     x: Axis
     columns: int
+    rows: slice
+    """The lines that hold the data."""
+
+    def tint(self, low: float, high: float, style: Style) -> None:
+        """Give a background to the columns between two values."""
+        start, end = self.columns_of(np.array([low, high])).astype(int).tolist()
+        for line in self.lines[self.rows]:
+            line.stylize_before(style, start, end + 1)
 
     def columns_of(self, xs: Array) -> Array:
         """Positions in a line of the chart. The whole part of each is its cell."""
         return np.asarray(self.margin + self.x.place(xs, self.columns))
-
-
-def load_plotext() -> Any:
-    import plotext  # not before: it is slow to load, and the first frame has no need of it
-
-    return plotext
 
 
 def curve_chart(
@@ -101,29 +103,40 @@ def curve_chart(
     another picture, give the `margin`: the cells for the upright axis with its labels, or 0 for
     none. `x` then spans exactly the other cells.
     """
-    rows = max(height - AXIS_LINES if x_axis else height, 1)
-    y = y.evened(rows, least_apart=2)
-    y_labels = y.labels_up(rows, width // 5)
+    room_for_rows = max(height - AXIS_LINES if x_axis else height, 1)
     if margin is None:
+        y, rows = y.evened(room_for_rows, least_apart=2)
+        y_labels = y.labels_up(rows, width // 5)
         margin = min(max(map(cell_len, y_labels.values())) + 1, width // 2)
-        x = x.evened(width - margin, least_apart=8)
-    columns = max(width - margin, 1)
+        x, columns = x.evened(max(width - margin, 1), least_apart=8)
+    else:
+        rows, columns = room_for_rows, max(width - margin, 1)
+        y_labels = y.labels_up(rows, width // 5)
 
     figure = _Figure(x, y, columns=columns, rows=rows)
-    x_labels = x.labels_across(columns) if x_axis else None
-    figure.frame(x_labels, y_labels, margin)
+    figure.frame(x.labels_across(columns) if x_axis else None, y_labels, margin)
     figure.draw(shapes)
-    return CurveChart(lines=figure.lines(), margin=margin, x=x, columns=columns)
+    lines = figure.lines()
+    unused = [Text() for _ in range(room_for_rows - rows)]
+    return CurveChart(
+        lines=unused + lines,
+        margin=margin,
+        x=x,
+        columns=columns,
+        rows=slice(len(unused), room_for_rows),
+    )
 
 
 class _Figure:
     """A plotext figure whose coordinates are cells, counted from the bottom left."""
 
     def __init__(self, x: Axis, y: Axis, *, columns: int, rows: int) -> None:
+        import plotext  # not before: it is slow to load, and the first frame has no need of it
+
         self._x, self._y, self._columns, self._rows = x, y, columns, rows
         self._styles: list[Style] = []
         self._margin = self._indent = 0
-        self._plotext = plotext = load_plotext()
+        self._plotext = plotext
         # A new figure on a new terminal: a program that calls the explorer may be using plotext's.
         terminal = type(plotext.terminal)().limit(False, False)
         self._figure = type(plotext.figure)(terminal)
@@ -186,11 +199,11 @@ class _Figure:
         return np.column_stack([across, up])
 
     def _course(self, line: Line | Guide) -> Array:
-        """The points that draw a line. Of a run in one column of dots, the ends and extremes do."""
+        """The points that draw a line. Of a run in one column, the ends and extremes do."""
         points = self._placed(line.xs, line.ys)
-        if len(points) <= DOTS_ACROSS * self._columns:
+        if len(points) <= self._columns:
             return points
-        starts = run_starts((DOTS_ACROSS * points[:, 0]).astype(int)).tolist()
+        starts = run_starts(points[:, 0].astype(int)).tolist()
         kept: set[int] = set()
         for start, stop in pairwise([*starts, len(points)]):
             heights = points[start:stop, 1]

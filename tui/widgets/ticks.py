@@ -1,4 +1,4 @@
-"""A chart's axis, and the round values to mark on it. There are always two at least."""
+"""A chart's axis, and the round values to mark on it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ class Axis:
     low: float
     high: float
     kind: str = "number"
-    """number, percent, date, log (of a count), or category, whose `names` stand at 0, 1, 2…"""
+    """number, whole, percent, date, log (of a count), or category, with `names` at 0, 1, 2…"""
     names: tuple[str, ...] = ()
     parts: int = 0
     """If set, the ticks divide 0% to 100% into so many equal parts."""
@@ -39,9 +39,9 @@ class Axis:
         """The range of the finite values, and a share of it more at each end."""
         finite = values[np.isfinite(values)]
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
-        if low / 2 < high / 2:  # halves, since the whole difference may overflow
-            room = (high / 2 - low / 2) * 2 * margin
-        else:
+        half_range = high / 2 - low / 2  # the whole difference may overflow
+        room = half_range * 2 * margin
+        if not half_range:
             room = abs(low) / 2 or 1.0
         if kind == "date" and low == high:
             room = min(room, DAY)
@@ -77,24 +77,24 @@ class Axis:
             return [(index, clipped(name, width)) for index, name in enumerate(self.names)]
         return _TICKS[self.kind](self.low, self.high, most)
 
-    def evened(self, cells: int, least_apart: int) -> "Axis":
-        """An axis of `SHARES`, fitted so that its ticks stand in the middles of evenly spaced cells.
+    def evened(self, cells: int, least_apart: int) -> tuple["Axis", int]:
+        """`SHARES` with its ticks in the middles of evenly spaced cells, and the cells it takes.
 
-        That may leave a few cells unused beyond 100%. Any other axis is returned as it is.
+        That may leave a few of the cells unused. Any other axis is returned as it is.
         """
         if self != SHARES or cells < 2:
-            return self
+            return self, cells
         most_unused = max(cells // 15, 1)
         parts, apart = 1, cells - 1
         for more_parts in (2, 4, 5):
             closer, unused = divmod(cells - 1, more_parts)
             if closer >= least_apart and unused <= most_unused:
                 parts, apart = more_parts, closer
-        cell = 1 / (parts * apart)
-        return replace(self, low=-cell / 2, high=(cells - 0.5) * cell, parts=parts)
+        half_cell = 0.5 / (parts * apart)
+        return replace(self, low=-half_cell, high=1 + half_cell, parts=parts), parts * apart + 1
 
     def labels_up(self, rows: int, width: int) -> dict[int, str]:
-        """The labels of an upright axis, by their rows from the bottom. Names are cut to `width`."""
+        """An upright axis's labels, by their rows from the bottom. Names are cut to `width`."""
         most = max(rows // 3, min(rows // 2, 5))
         return self._by_cell(self.ticks(most, width), rows)
 
@@ -151,6 +151,13 @@ def number_ticks(low: float, high: float, most: int) -> list[Tick]:
     return list(zip(values, number_labels(values), strict=True))
 
 
+def whole_ticks(low: float, high: float, most: int) -> list[Tick]:
+    """Of whole numbers, such as depths. A range that holds only one has that one."""
+    values, _ = _multiples(low, high, most, least_step=1)
+    values = [value for value in values if value == round(value)] or [round(low / 2 + high / 2)]
+    return list(zip(values, number_labels(values), strict=True))
+
+
 def percent_ticks(low: float, high: float, most: int) -> list[Tick]:
     values, step = _multiples(max(low, 0), min(high, 1), most)
     return [(value, f"{value:z.{_decimals(step * 100)}%}") for value in values]
@@ -167,17 +174,24 @@ def date_ticks(low: float, high: float, most: int) -> list[Tick]:
 
 def log_ticks(low: float, high: float, most: int) -> list[Tick]:
     """Of the logarithm of a count. A short range has every whole number to choose from."""
-    for leading in ((1, 2, 5), range(1, 10)):
-        counts = [m * 10**p for p in range(10) for m in leading]
-        if len(inside := [count for count in counts if low <= math.log(count) <= high]) > 2:
-            break
+    counts = [digit * 10**power for power in range(10) for digit in range(1, 10)]
+    inside = [count for count in counts if low <= math.log(count) <= high]
+    round_counts = [count for count in inside if str(count)[0] in "125"]
+    if len(inside) > most and len(round_counts) > 2:
+        inside = round_counts
     if len(inside) < 2:
         inside = [math.ceil(math.exp(low)), math.floor(math.exp(high))]
     stride = math.ceil(len(inside) / max(most, 2))
     return [(math.log(count), f"{count:,}") for count in inside[::stride] if count]
 
 
-_TICKS = {"number": number_ticks, "percent": percent_ticks, "date": date_ticks, "log": log_ticks}
+_TICKS = {
+    "number": number_ticks,
+    "whole": whole_ticks,
+    "percent": percent_ticks,
+    "date": date_ticks,
+    "log": log_ticks,
+}
 
 
 def _month_ticks(low: float, high: float, most: int) -> list[Tick]:
