@@ -187,26 +187,28 @@ def _commonest_categories(field: Field, codes: Array, most: int) -> Array:
     return np.sort(np.argsort(-counts, kind="stable")[:shown])
 
 
-def cell_classes(columns: Array, rows: Array, labels: Array) -> dict[tuple[int, int], int]:
+def cell_classes(across: Array, up: Array, labels: Array, shape: tuple[int, int]) -> Array:
     """Choose the class to draw in each terminal cell, so that every area shows a fair mix.
 
-    The arrays give each point's column and row on the screen, and its class. Drawing each cell's
-    commonest class would hide a minority altogether, so this uses error diffusion. The cells are
-    visited from neighbour to neighbour. Each class is owed its share of each cell's points, and a
-    cell goes to whichever of its classes is owed most so far.
+    The arrays give each point's position in cells, and its class. The result has the `shape`
+    (rows, columns), with −1 for an empty cell. Drawing each cell's commonest class would hide a
+    minority altogether, so this uses error diffusion. The cells are visited from neighbour to
+    neighbour. Each class is owed its share of each cell's points, and a cell goes to whichever of
+    its classes is owed most so far.
     """
+    columns, rows = across.astype(int), up.astype(int)
     order = np.argsort(_z_order(columns, rows), kind="stable")
-    counts_by_cell = defaultdict[tuple[int, int], Counter[int]](Counter)
-    for column, row, label in np.column_stack((columns, rows, labels))[order].tolist():
-        counts_by_cell[column, row][label] += 1
+    labels_by_cell = defaultdict[tuple[int, int], list[int]](list)
+    for row, column, label in np.column_stack((rows, columns, labels))[order].tolist():
+        labels_by_cell[row, column].append(label)
 
     owed = defaultdict[int, float](float)
-    shown = {}
-    for cell, counts in counts_by_cell.items():
-        for label, count in counts.items():
-            owed[label] += count / counts.total()
-        shown[cell] = max(counts, key=lambda label: owed[label])
-        owed[shown[cell]] -= 1
+    shown = np.full(shape, -1)
+    for cell, in_cell in labels_by_cell.items():
+        for label in in_cell:
+            owed[label] += 1 / len(in_cell)
+        shown[cell] = chosen = max(in_cell, key=owed.__getitem__)
+        owed[chosen] -= 1
     return shown
 
 

@@ -3,21 +3,25 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from rich.text import Text
 
+from dtcore.export import CLASS_SHADES
 from dtcore.session import MOST_SCATTER_POINTS, ColumnPlot, rated_class
 from dtcore.text import clipped
 from dtcore.tree import Classification
 from tui.runtime.jobs import Task
-from tui.views.column_pictures.captions import class_key, flowed
 from tui.views.column_pictures.categories import CategoryPicture
 from tui.views.column_pictures.numbers import margin_for, number_lines
 from tui.views.view import PlotView
+from tui.widgets.chart_caption import Meaning, legend_lines
+from tui.widgets.histogram import class_mark
 from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import DIM
 
-LONGEST_TITLE = 16
-SMALLEST = 20, 6
-LEGEND_FROM = 15
+LONGEST_TITLE = 20
+LEGEND_LINES_FROM = 15
+"""The height from which a legend that is too long for the border gets lines of its own."""
 
 
 class ColumnView(PlotView):
@@ -25,21 +29,14 @@ class ColumnView(PlotView):
 
     name = "Column"
     _size: tuple[int, int] | None = None
-    """Of the picture that is on show, for clicks."""
+    """The size of the picture that is on show, for clicks."""
 
     @property
     def title(self) -> str:
         if (column := self.session.column) is None:
             return self.name
-        return f"{clipped(self.session.model.schema.fields[column].name, LONGEST_TITLE)} plot"
-
-    @property
-    def tab(self) -> str:
-        return self.title
-
-    @staticmethod
-    def fits(width: int, height: int) -> bool:
-        return width >= SMALLEST[0] and height >= SMALLEST[1]
+        field = self.session.model.schema.fields[column]
+        return f"{self.name} · {clipped(field.name, LONGEST_TITLE)}"
 
     def request(self, width: int, height: int) -> None:
         self.session.request_candidates()
@@ -57,8 +54,10 @@ class ColumnView(PlotView):
             return wrapped("There is nothing to split here.", width)
         if ranking and (column is None or not ranking.for_column(column)):
             return wrapped("This column has no split here.", width)
-        task, (key, legend) = self._plot_task(width), self._legend(width, height)
+
+        key, legend = self._legend(width, height)
         height -= len(legend)
+        task = self._plot_task(width)
         if picture := self._categories(width, height):
             about = picture.candidates, picture.candidate.split, picture.label, width, height
             lines = self.remembered(about, picture.lines)
@@ -72,32 +71,41 @@ class ColumnView(PlotView):
         self.key, self._size = key, (width, height)
         return [*lines, *legend]
 
-    def _legend(self, width: int, height: int) -> tuple[Text, list[Text]]:
-        """For the border or, if it is too long for that and the panel is tall, for its foot."""
-        target = self.session.model.schema.target
-        if not (entries := class_key(target, self.session.node, self.theme)):
-            return Text(), []
-        named = Text("  ").join([plain(target.name), *entries])
-        if named.cell_len <= width // 2:
-            return named, []
-        if height >= LEGEND_FROM and len(lines := flowed(entries, width - 4, height // 5)) > 1:
-            return Text(), lines
-        return flowed(entries, width - 4, 1)[0], []
-
     def click(self, line: int, column: int) -> None:
         """Move the threshold there, or send that category to the other branch."""
         if self._size is None:
             return
-        session, (width, height), index = self.session, self._size, None
+        session, index = self.session, None
+        width, height = self._size
         if picture := self._categories(width, height):
             bar = picture.bar_on(line)
             if bar and len(bar.codes) == 1 and (code := bar.codes[0]) is not None:
                 index = picture.candidates.with_category_moved(picture.candidate.split, code)
         elif (plot := session.jobs.result(self._plot_task(width))) and plot.nearest:
-            cells = len(plot.nearest)
-            index = plot.nearest[min(max(column - (width - cells), 0), cells - 1)]
+            margin = width - len(plot.nearest)
+            index = plot.nearest[min(max(column, margin), width - 1) - margin]
         if index is not None:
             session.cursor = replace(session.cursor, column=session.column, index=index)
+
+    def _legend(self, width: int, height: int) -> tuple[Text, list[Text]]:
+        """The node's classes: the legend for the border, or else the one for under the picture."""
+        target = self.session.model.schema.target
+        if not isinstance(target, Classification):
+            return Text(), []
+        weights = self.session.node.stats[1:]
+        present = np.flatnonzero(weights > 0).tolist()
+        if len(present) > len(CLASS_SHADES):  # the last may be left out, so the largest lead
+            present.sort(key=lambda label: -weights[label])
+        meanings = [
+            Meaning(class_mark(label, present, self.theme), target.names[label])
+            for label in present
+        ]
+        most_lines = height // 5 if height >= LEGEND_LINES_FROM else 1
+        lines = legend_lines(meanings, width - 4, most_lines)
+        if len(lines) != 1:
+            return Text(), lines
+        named = Text.assemble(plain(f"{target.name}: ", DIM), lines[0])
+        return named if named.cell_len <= width - 4 else lines[0], []
 
     def _plot_task(self, width: int) -> Task[ColumnPlot] | None:
         model, ranking, choices = self.session.model, self.session.ranking, self.session.choices
@@ -108,13 +116,11 @@ class ColumnView(PlotView):
         return Task("column", (choices, cells), "Drawing", work)
 
     def _categories(self, width: int, height: int) -> CategoryPicture | None:
-        session, schema = self.session, self.session.model.schema
-        ranking, choices = session.ranking, session.choices
-        if not (ranking and choices and choices.field.kind == "category"):
-            return None
-        if (candidate := session.candidate) is None:
+        session, target = self.session, self.session.model.schema.target
+        ranking, choices, candidate = session.ranking, session.choices, session.candidate
+        if not (ranking and choices and candidate and choices.field.kind == "category"):
             return None
         label = None
-        if isinstance(schema.target, Classification):
-            label = rated_class(schema.target, ranking.stats, session.label)
-        return CategoryPicture(schema, choices, candidate, label, width, height, self.theme)
+        if isinstance(target, Classification):
+            label = rated_class(target, ranking.stats, session.label)
+        return CategoryPicture(choices, candidate, label=label, width=width, height=height, theme=self.theme)

@@ -1,35 +1,130 @@
-"""The three pictures of the predictions: regions of classes, regions of numbers, and a line."""
+"""The pictures of the predictions: regions of classes, regions of numbers, steps, and errors."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
+from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
-from dtcore.export import GREY_LABEL, HIGH_LABEL, LOW_LABEL, class_symbol
-from dtcore.session import MapRows, cell_classes
+from dtcore.export import GREY_LABEL, class_symbol
+from dtcore.session import MapPlane, MapPositions, MapRows, cell_classes
 from dtcore.state import ModelState
-from dtcore.tree import Classification, Split
-from tui.views.prediction_layout import Axes, Layout, is_line
-from tui.views.series import draw_points, points_legend
-from tui.widgets.braille import DOTS_ACROSS, dashed
-from tui.widgets.chart_caption import Meaning, remark
+from dtcore.tree import Classification, Path, Split
+from tui.widgets.canvas import AxisLabel, Canvas, x_axis
+from tui.widgets.chart_caption import Meaning, chart_caption, remark
+from tui.widgets.curves import AXIS_LINES, DOTS_ACROSS, Guide, Line
 from tui.widgets.inks import FAINT_REGION, REGION, ink, texture
-from tui.widgets.plot import Axis, Chart
 from tui.widgets.theme import BOLD, DIM, Theme
+from tui.widgets.ticks import Axis
+
+Axes = tuple[int, int | None]
+"""The columns across and upwards. `None` is the target."""
+Points = Mapping[str, tuple[Array, Array]]
+"""The values across and upwards of the `training` rows and, if there is one, of the `holdout`."""
 
 UPRIGHT, LEVEL = "┆", "┄"
 FEW_CLASSES = 6
 CROWD = 4
-"""The rows in a cell from which a line may take every second such cell."""
+"""The rows in a cell from which a regression's line takes every second such cell."""
 RAMP = " .:-=+#"
 """From a low prediction to a high one, where there is no colour."""
+TINTS = 21
+"""The number of tints from a low prediction to a high one."""
+
+
+class Frame:
+    """A pair of axes in a space of some size, and the cells that they leave for the data."""
+
+    def __init__(self, x: Axis, y: Axis, width: int, height: int) -> None:
+        self.x, self.y = x, y
+        self.rows = max(height - AXIS_LINES, 1)
+        self._y_labels = y.labels_up(self.rows, max(width // 5, 4))
+        self._margin = min(max(map(cell_len, self._y_labels.values())) + 1, width // 2)
+        self.columns = width - self._margin
+
+    def canvas(self) -> Canvas:
+        canvas = Canvas(self.columns, self.rows)
+        canvas.y_labels = self._y_labels
+        return canvas
+
+    def place(self, xs: Array, ys: Array) -> tuple[Array, Array]:
+        """Values as positions in cells."""
+        return self.x.place(xs, self.columns), self.y.place(ys, self.rows)
+
+    def lines(self, canvas: Canvas) -> list[Text]:
+        labels = [AxisLabel(*label) for label in self.x.labels_across(self.columns).items()]
+        return [*canvas.lines(self._margin), *x_axis(labels, self.columns, self._margin)]
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """The rows and the predictions in a frame. This is worked out in the background."""
+
+    frame: Frame
+    xs: Array
+    ys: Array
+    predictions: MapPlane
+
+    @classmethod
+    def of(
+        cls,
+        model: ModelState,
+        path: Path,
+        *,
+        around: MapRows,
+        positions: tuple[MapPositions, MapPositions],
+        axes: Axes,
+        size: tuple[int, int],
+    ) -> "Plane":
+        across, up = positions
+        frame = Frame(_axis(across), _axis(up), *size)
+        x, y = axes
+        if y is not None:
+            points = {
+                x: np.tile(_cell_values(across, frame.columns), frame.rows),
+                y: np.repeat(_cell_values(up, frame.rows), frame.columns),
+            }
+        elif model.classes is None:  # a line has two dots to a cell
+            points = {x: _cell_values(across, frame.columns * DOTS_ACROSS)}
+        else:
+            points = {x: _cell_values(across, frame.columns)}
+        return cls(
+            frame=frame,
+            xs=across.places,
+            ys=up.places,
+            predictions=MapPlane.of(model, path, around.held, points),
+        )
+
+    def by_cell(self, values: Array) -> Array:
+        """A value for each cell, from one for each cell or for each column of cells."""
+        rows, columns = self.frame.rows, self.frame.columns
+        return np.broadcast_to(values.reshape(-1, columns), (rows, columns))
+
+
+def _axis(positions: MapPositions) -> Axis:
+    if positions.levels is None:
+        return Axis.over(positions.places, positions.field.kind)
+    return Axis.of_names(positions.names)
+
+
+def _cell_values(positions: MapPositions, cells: int) -> Array:
+    """The column's value in the middle of each cell."""
+    centres = _axis(positions).centres(cells)
+    if positions.levels is None:
+        return centres
+    return np.asarray(positions.levels[np.floor(centres + 0.5).astype(int)])
 
 
 class Picture(ABC):
     """A way to draw the predictions, with the rows on top."""
+
+    key = ""
+    """How to read it, for the border."""
 
     def __init__(self, model: ModelState, around: MapRows, theme: Theme) -> None:
         self.model, self.around, self.theme = model, around, theme
@@ -37,35 +132,38 @@ class Picture(ABC):
     @abstractmethod
     def legend(self) -> list[Meaning]: ...
 
-    def asides(self) -> list[Meaning]:
-        return [Meaning(Text(UPRIGHT, BOLD), "split")]
-
     @abstractmethod
-    def draw(self, chart: Chart, layout: Layout, split: Split | None) -> None: ...
+    def draw(self, canvas: Canvas, plane: Plane, split: Split | None) -> None: ...
 
-    def _region(self, chart: Chart, cells: Array, glyph: str, tint: Style) -> None:
+    def _region(self, canvas: Canvas, mask: Array, glyph: str, tint: Style) -> None:
         if self.theme.colourful:
-            chart.tint(cells, tint)
+            canvas.tint(mask, tint)
         else:
-            chart.fill(cells, glyph, DIM)
+            canvas.fill(mask, glyph, DIM)
 
     def _swatch(self, glyph: str, tint: Style) -> Text:
         return Text(" ", tint) if self.theme.colourful else Text(glyph, DIM)
 
-    def _points(self, chart: Chart, layout: Layout, theme: Theme | None) -> None:
+    def _points(self, canvas: Canvas, plane: Plane) -> None:
         """A regression's rows. Those outside the node are faint."""
-        xs, ys, around = layout.across.places, layout.up.places, self.around
-        chart.points(xs[~around.inside], ys[~around.inside], "·", DIM)
-        parts = {"training": ~around.in_holdout, "holdout": around.in_holdout}
-        own = {name: around.inside & part for name, part in parts.items()}
-        draw_points(chart, {name: (xs[rows], ys[rows]) for name, rows in own.items()}, theme)
+        inside, in_holdout = self.around.inside, self.around.in_holdout
+        outside = canvas.counts(*plane.frame.place(plane.xs[~inside], plane.ys[~inside]))
+        canvas.fill(outside > 0, "·", DIM)
+        parts = {"training": inside & ~in_holdout, "holdout": inside & in_holdout}
+        points = {part: (plane.xs[rows], plane.ys[rows]) for part, rows in parts.items()}
+        _draw_points(canvas, plane.frame, points, self.theme)
 
-    def _outside(self) -> list[Meaning]:
-        return [] if self.around.inside.all() else [Meaning(Text("·", DIM), "other nodes")]
+    def _points_legend(self) -> list[Meaning]:
+        legend = _points_legend(self.model, self.theme)
+        if not self.around.inside.all():
+            legend.append(Meaning(Text("·", DIM), "other nodes"))
+        return legend
 
 
 class ClassRegions(Picture):
     """Each class's regions in its tint, and the rows as their classes' symbols."""
+
+    key = "training rows, on the predicted class"
 
     def legend(self) -> list[Meaning]:
         target = self.model.schema.target
@@ -74,76 +172,65 @@ class ClassRegions(Picture):
         legend = []
         for label in labels:
             tint = self.theme.tint(label, REGION) if self.theme.colourful else Style.null()
-            side = self._swatch(texture(label), tint)
-            mark = Text(class_symbol(label), ink(self.theme, label) + tint)
-            before = side if len(labels) <= FEW_CLASSES else ""
-            legend.append(Meaning(Text.assemble(before, mark, side), target.names[label]))
+            region = self._swatch(texture(label), tint)
+            mark = Text.assemble((class_symbol(label), ink(self.theme, label) + tint), region)
+            if len(labels) <= FEW_CLASSES:
+                mark = Text.assemble(region, mark)
+            legend.append(Meaning(mark, target.names[label]))
+        if not self.around.inside.all():
+            legend.append(remark("faint: other nodes"))
         return legend
 
-    def asides(self) -> list[Meaning]:
-        rows = "rows" if self.model.root.holdout_stats is None else "training rows"
-        return [
-            remark(f"{rows} on predicted regions"),
-            *super().asides(),
-            *([] if self.around.inside.all() else [remark("faint: other nodes")]),
-            remark("crowds in proportion"),
-        ]
-
-    def draw(self, chart: Chart, layout: Layout, split: Split | None) -> None:
-        predicted, inside = _cells(chart, layout.grid.predicted), _cells(chart, layout.grid.inside)
+    def draw(self, canvas: Canvas, plane: Plane, split: Split | None) -> None:
+        predicted = plane.by_cell(plane.predictions.predicted)
+        inside = plane.by_cell(plane.predictions.inside)
         for label in np.unique(predicted).tolist():
             for part, strength in ((inside, REGION), (~inside, FAINT_REGION)):
                 tint = self.theme.tint(label, strength)
-                self._region(chart, part & (predicted == label), texture(label), tint)
+                self._region(canvas, part & (predicted == label), texture(label), tint)
         if split:
-            _borders(chart, layout.grid.branches(split), BOLD)
-        xs, ys, around = layout.across.places, layout.up.places, self.around
-        known = ~(np.isnan(xs) | np.isnan(ys))
+            _draw_borders(canvas, plane.by_cell(plane.predictions.branches(split)), BOLD)
+
+        around = self.around
+        known = ~(np.isnan(plane.xs) | np.isnan(plane.ys))
         for rows, weight in ((known & ~around.inside, DIM), (known & around.inside, BOLD)):
-            shown = np.full(chart.shape, -1)
-            cells = cell_classes(*chart.cells(xs[rows], ys[rows]), around.actual[rows])
-            for (column, row), label in cells.items():
-                shown[row, column] = label
-            for label in set(cells.values()):
-                chart.fill(shown == label, class_symbol(label), ink(self.theme, label) + weight)
+            across, up = plane.frame.place(plane.xs[rows], plane.ys[rows])
+            shown = cell_classes(across, up, around.actual[rows], canvas.shape)
+            for label in np.unique(shown[shown >= 0]).tolist():
+                canvas.fill(shown == label, class_symbol(label), ink(self.theme, label) + weight)
 
 
 class NumberRegions(Picture):
-    """Regions from blue for a low prediction to orange for a high one. The rows have no colour."""
+    """Regions that are deeper for a higher prediction. Those outside the node are grey."""
+
+    key = "rows, on the predicted value"
 
     @property
     def _range(self) -> Axis:
         """Without the rarest targets, which would leave all others in the middle."""
         return Axis.over(np.quantile(self.around.actual, [0.05, 0.95], method="nearest"), margin=0)
 
-    def _tint(self, level: int, strength: float) -> Style:
-        middle = len(RAMP) // 2
-        distance = abs(level - middle) / middle
-        return self.theme.tint(
-            HIGH_LABEL if level > middle else LOW_LABEL, 2.5 * strength * distance
-        )
-
     def legend(self) -> list[Meaning]:
         span = self._range
         low, high = (text.measure(end, span.high - span.low) for end in (span.low, span.high))
-        ramp = [self._swatch(glyph, self._tint(at, REGION)) for at, glyph in enumerate(RAMP)]
-        return [
-            Meaning(Text.assemble(f"predicts {low} ", *ramp), high),
-            *points_legend(self.model, None),
+        ramp = [
+            self._swatch(glyph, self.theme.level_tint(step / (len(RAMP) - 1)))
+            for step, glyph in enumerate(RAMP)
         ]
+        return [Meaning(Text.assemble(f"→ {low} ", *ramp), "", high), *self._points_legend()]
 
-    def asides(self) -> list[Meaning]:
-        return super().asides() + self._outside()
-
-    def draw(self, chart: Chart, layout: Layout, split: Split | None) -> None:
-        levels = self._range.place(_cells(chart, layout.grid.predicted), len(RAMP)).astype(int)
-        inside = _cells(chart, layout.grid.inside)
-        for level, glyph in enumerate(RAMP):
-            for part, strength in ((inside, REGION), (~inside, FAINT_REGION)):
-                self._region(chart, part & (levels == level), glyph, self._tint(level, strength))
+    def draw(self, canvas: Canvas, plane: Plane, split: Split | None) -> None:
+        count = TINTS if self.theme.colourful else len(RAMP)
+        steps = self._range.place(plane.by_cell(plane.predictions.predicted), count).astype(int)
+        inside = plane.by_cell(plane.predictions.inside)
+        for step in np.unique(steps).tolist():
+            glyph, level = RAMP[step * len(RAMP) // count], step / (count - 1)
+            grey = self.theme.tint(GREY_LABEL, round(0.3 * level, 2))
+            self._region(canvas, inside & (steps == step), glyph, self.theme.level_tint(level))
+            self._region(canvas, ~inside & (steps == step), glyph, grey)
         if split:
-            _borders(chart, layout.grid.branches(split), BOLD)
-        self._points(chart, layout, None)
+            _draw_borders(canvas, plane.by_cell(plane.predictions.branches(split)), BOLD)
+        self._points(canvas, plane)
 
 
 class Steps(Picture):
@@ -152,46 +239,73 @@ class Steps(Picture):
     @property
     def _band(self) -> Style:
         """Behind the line, so that it can be followed under the rows."""
-        return self.theme.tint(GREY_LABEL, 0.22) if self.theme.colourful else Style.null()
+        return self.theme.level_tint(0.35) if self.theme.colourful else Style.null()
 
     def legend(self) -> list[Meaning]:
-        return [
-            *points_legend(self.model, self.theme),
-            Meaning(Text("⠒⠒⠒", BOLD + self._band), "the tree"),
-        ]
+        line = Text("⠒⠒⠒", self.theme.level + BOLD + self._band)
+        return [Meaning(line, "prediction"), *self._points_legend()]
 
-    def asides(self) -> list[Meaning]:
-        return [Meaning(Text(UPRIGHT, DIM), "split"), *self._outside()]
-
-    def draw(self, chart: Chart, layout: Layout, split: Split | None) -> None:
-        predicted = layout.grid.predicted
+    def draw(self, canvas: Canvas, plane: Plane, split: Split | None) -> None:
+        frame, predicted = plane.frame, plane.predictions.predicted
         if split:
-            _borders(chart, layout.grid.branches(split)[::DOTS_ACROSS], DIM)
-        dots = chart.trace(chart.x.centres(len(predicted)), predicted)
-        chart.tint(dots > 0, self._band)
-        chart.dots(dots, BOLD)
-        self._points(chart, layout, self.theme)
+            branches = plane.predictions.branches(split)[::DOTS_ACROSS]
+            _draw_borders(canvas, plane.by_cell(branches), DIM)
+        line = Line(frame.x.centres(len(predicted)), predicted, self.theme.level + BOLD)
+        on_line, dots = canvas.curve(line, frame.x, frame.y)
+        canvas.tint(on_line, self._band)
+        canvas.fill(on_line, dots, line.style)
+        self._points(canvas, plane)
         # Rows cover the line, and a crowd of them would hide it.
-        crowded = chart.counts(layout.across.places, layout.up.places) >= CROWD
-        chart.dots(dashed(dots * crowded), BOLD, in_turns=False)
+        crowded = canvas.counts(*frame.place(plane.xs, plane.ys)) >= CROWD
+        every_second = np.indices(canvas.shape).sum(axis=0) % 2 == 0
+        canvas.fill(on_line & crowded & every_second, dots, line.style)
 
 
-def picture(model: ModelState, around: MapRows, axes: Axes, theme: Theme) -> Picture:
-    if is_line(model, axes):
+def picture_for(model: ModelState, around: MapRows, axes: Axes, theme: Theme) -> Picture:
+    if model.classes is not None:
+        return ClassRegions(model, around, theme)
+    if axes[1] is None:
         return Steps(model, around, theme)
-    return (NumberRegions if model.classes is None else ClassRegions)(model, around, theme)
+    return NumberRegions(model, around, theme)
 
 
-def _cells(chart: Chart, values: Array) -> Array:
-    """A value for each cell, from one for each cell or for each column of them."""
-    return np.broadcast_to(values.reshape(-1, chart.columns), chart.shape)
+def predicted_against_actual(
+    model: ModelState, points: Points, width: int, height: int, theme: Theme
+) -> list[Text]:
+    name = model.schema.target.name
+    legend = [*_points_legend(model, theme), Meaning(Text("⠂ ⠂", DIM), "no error")]
+    caption = chart_caption(
+        f"predicted {name}", f"actual {name}", legend, width=width, height=height
+    )
+    axis = Axis.over(np.concatenate([values for pair in points.values() for values in pair]))
+    frame = Frame(axis, axis, width, height - caption.height)
+    canvas, ends = frame.canvas(), np.array([axis.low, axis.high])
+    canvas.fill(*canvas.curve(Guide(ends, ends), axis, axis), DIM)
+    _draw_points(canvas, frame, points, theme)
+    return caption.around(frame.lines(canvas))
 
 
-def _borders(chart: Chart, branches: Array, style: Style) -> None:
-    """The borders between a split's branches, inside the selected node."""
-    branch = _cells(chart, branches)
-    for glyph, other in (
-        (UPRIGHT, np.column_stack((branch[:, 1:], branch[:, -1]))),
-        (LEVEL, np.vstack((branch[1:], branch[-1]))),
-    ):
-        chart.fill((branch != other) & (branch >= 0) & (other >= 0), glyph, style)
+def _draw_points(canvas: Canvas, frame: Frame, points: Points, theme: Theme) -> None:
+    """The training rows and the holdout, so that neither hides the other."""
+    training = canvas.counts(*frame.place(*points["training"])) > 0
+    canvas.fill(training, "•", theme.training)
+    if "holdout" in points:
+        holdout = canvas.counts(*frame.place(*points["holdout"])) > 0
+        canvas.fill(holdout, "○", theme.holdout)
+        canvas.fill(holdout & training, "◉", theme.holdout)
+
+
+def _points_legend(model: ModelState, theme: Theme) -> list[Meaning]:
+    legend = [Meaning(Text("•", theme.training), model.schema.part_name("training"))]
+    if model.root.holdout_stats is not None:
+        legend.append(Meaning(Text("○", theme.holdout), "holdout"))
+        legend.append(Meaning(Text("◉", theme.holdout), "both"))
+    return legend
+
+
+def _draw_borders(canvas: Canvas, branches: Array, style: Style) -> None:
+    """The borders between a split's branches. Cells outside the selected node have branch −1."""
+    to_the_right = np.column_stack((branches[:, 1:], branches[:, -1]))
+    above = np.vstack((branches[1:], branches[-1]))
+    for glyph, neighbours in ((UPRIGHT, to_the_right), (LEVEL, above)):
+        canvas.fill((branches != neighbours) & (branches >= 0) & (neighbours >= 0), glyph, style)

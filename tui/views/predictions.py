@@ -1,34 +1,82 @@
 """What the tree predicts over two columns, or along one, with the rows on top."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
+import numpy as np
 from rich.text import Text
 
-from dtcore.session import MapRows, columns_worth_plotting
-from dtcore.tree import Split
+from dtcore import text
+from dtcore.session import MapPositions, MapRows, columns_worth_plotting, fit_points
+from dtcore.state import ModelState
+from dtcore.tree import Path, Split
 from tui.runtime.jobs import Task
 from tui.state.session import Session
-from tui.views.depth_slider import DepthSlider
-from tui.views.prediction_layout import Axes, Layout, lay_out
-from tui.views.prediction_pictures import picture
+from tui.views.prediction_pictures import (
+    UPRIGHT,
+    Axes,
+    Picture,
+    Plane,
+    Points,
+    picture_for,
+    predicted_against_actual,
+)
 from tui.views.view import PlotView
-from tui.widgets.chart_caption import Caption, axes_title, caption
-from tui.widgets.plot import Chart
+from tui.widgets.chart_caption import Caption, Meaning, chart_caption
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import DIM, Theme
+
+CELLS_TO_A_NAME = 5
+LINES_TO_A_NOTE = 7
+"""A panel has a line of notes for so many lines of its height."""
+LINES_AROUND = 5
+"""About how many lines the axis, its titles and the notes take."""
+FAR_STEPS = 5
+
+
+class _Scene(NamedTuple):
+    """All of a picture but the split under the cursor."""
+
+    picture: Picture
+    plane: Plane
+    caption: Caption
+    notes: list[Text]
 
 
 class PredictionsView(PlotView):
-    """The decision regions over two columns, or a regression's steps along one."""
+    """The decision regions, or a regression's steps, or its predicted against actual values."""
 
     name = "Predictions"
     shows_rows = True
     chosen: Axes | None = None
     """The columns that the user has put on the axes."""
-
-    _captioned: tuple[object, Caption] | None = None
+    wants_actual = False
+    """Whether a regression is to be shown as predicted against actual."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._useful = lru_cache(1)(columns_worth_plotting)
+        self._columns_worth_plotting = lru_cache(1)(columns_worth_plotting)
+
+    @property
+    def can_switch(self) -> bool:
+        model = self.session.model
+        return model.classes is None and model.dataset is not None
+
+    def switch(self) -> None:
+        if self.can_switch:
+            self.wants_actual = not self.wants_actual
+
+    def move(self, lines: int) -> None:
+        if self.session.pruning:
+            self.session.step_pruning(lines)
+        else:
+            super().move(lines)
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        if self.session.pruning:
+            self.session.step_pruning(steps * FAR_STEPS if far else steps)
+        else:
+            super().sideways(steps, far)
 
     def axes(self) -> Axes:
         """The columns that matter most. Of two, the earlier in the table goes across.
@@ -36,92 +84,176 @@ class PredictionsView(PlotView):
         A regression is a line only while its splits are all on one column.
         """
         session, dataset = self.session, self.session.model.data
-        if self.chosen and all(c is None or c in dataset.features for c in self.chosen):
+        if self.chosen and all(axis is None or axis in dataset.features for axis in self.chosen):
             return self.chosen
-        ranking = None if session.pruning else session.ranking
-        whole = session.depths.whole if session.depths else session.model  # the axes keep still
-        ranked = [r.column for r in ranking.ranked] if ranking else []
-        split_on = self._useful(whole)[:2]
+        split_on = self._columns_worth_plotting(self._whole)[:2]
         # A cut can only be drawn if its column is on an axis.
-        exploring = session.cursor.column is not None or not session.node.children
-        if (split := self._split) and exploring and split.column not in split_on:
+        is_exploring = session.cursor.column is not None or not session.node.children
+        if (split := self._split) and is_exploring and split.column not in split_on:
             split_on = [*split_on[:1], split.column]
+        ranking = None if self._is_previewing else session.ranking
+        ranked = [each.column for each in ranking.ranked] if ranking else []
         count = 1 if dataset.regression and len(split_on) < 2 else 2
         best = list(dict.fromkeys([*split_on, *ranked, *dataset.features]))[:count]
         return min(best), max(best) if len(best) > 1 else None
 
-    @property
-    def _split(self) -> Split | None:
-        candidate = None if self.session.pruning else self.session.candidate
-        return candidate.split if candidate else None
-
-    def _caption(self, around: MapRows, axes: Axes, width: int, height: int) -> Caption:
-        key = around, axes, width, height, self.theme
-        if self._captioned is None or self._captioned[0] != key:
-            model, (x, y) = self.session.model, axes
-            up = model.schema.target if y is None else model.schema.fields[y]
-            title = axes_title(up.name, model.schema.fields[x].name, width)
-            own = picture(model, around, axes, self.theme)
-            self._captioned = key, caption(title, own.legend(), own.asides(), width, height)
-        return self._captioned[1]
-
-    @property
-    def _scene_task(self) -> Task[MapRows] | None:
-        model, path = self.session.model, self.session.path
-        if model.dataset is None:
-            return None
-        return Task("scene", (model, path), "Plotting", lambda: MapRows.of(model, path))
-
-    def _layout_task(self, width: int, height: int) -> Task[Layout] | None:
-        if (around := self.session.jobs.result(self._scene_task)) is None:
-            return None
-        model, path, axes = self.session.model, self.session.path, self.axes()
-        key = around, axes, width, height - self._caption(around, axes, width, height).height
-        return Task("plane", key, "Plotting", lambda: lay_out(model, path, *key))
-
-    def _slider(self, width: int) -> DepthSlider | None:
-        plan, pruning = self.session.depths, self.session.pruning
-        return DepthSlider(plan, pruning.step, width) if plan and pruning else None
-
-    def move(self, lines: int) -> None:
-        if self.session.depths:
-            self.session.step_pruning(lines)
-        else:
-            super().move(lines)
-
-    def sideways(self, steps: int, far: bool = False) -> None:
-        if self.session.depths:
-            self.session.step_pruning(steps * (5 if far else 1))
-        else:
-            super().sideways(steps, far)
-
-    def click(self, line: int, column: int) -> None:
-        if (slider := self._slider(self.width)) and line < slider.height:
-            self.session.step_pruning(slider.step_at(column) - slider.depth - 1)
+    def request(self, width: int, height: int) -> None:
+        jobs = self.session.jobs
+        if not self.fits(width, height):
+            return
+        if self._shows_actual:
+            jobs.request(self._actual_task)
+            return
+        jobs.request(self._rows_task)
+        if not self._is_previewing:
+            self.session.request_candidates()
+        jobs.request(self._scene_task(width, height))
 
     def lines(self, width: int, height: int) -> list[Text]:
-        above = slider.lines(self.theme) if (slider := self._slider(width)) else []
-        return above + super().lines(width, height - len(above))
-
-    def request(self, width: int, height: int) -> None:
-        height -= slider.height if (slider := self._slider(width)) else 0
-        if self.fits(width, height):
-            self.session.jobs.request(self._scene_task)
-            if not self.session.pruning:
-                self.session.request_candidates()
-            self.session.jobs.request(self._layout_task(width, height))
+        self.key = Text()
+        return super().lines(width, height)
 
     def draw(self, width: int, height: int) -> list[Text]:
-        session, task = self.session, self._layout_task(width, height)
-        around, layout = session.jobs.result(self._scene_task), session.jobs.result(task)
-        if around is None or layout is None:
-            return self.waiting(width, self._scene_task, task)
-        axes, split = self.axes(), self._split
-        split = split if split and split.column in axes else None
+        if self._shows_actual:
+            return self._draw_actual(width, height)
+        task = self._scene_task(width, height)
+        if (scene := self.session.jobs.result(task)) is None:
+            return self.waiting(width, self._rows_task, task)
+        split = self._split
+        if split and split.column not in self.axes():
+            split = None
 
         def drawn() -> list[Text]:
-            chart = Chart(width, layout.frame.height, layout.across.axis, layout.up.axis)
-            picture(session.model, around, axes, self.theme).draw(chart, layout, split)
-            return self._caption(around, axes, width, height).around(chart.lines()) + layout.notes
+            frame = scene.plane.frame
+            canvas = frame.canvas()
+            scene.picture.draw(canvas, scene.plane, split)
+            return scene.caption.around(frame.lines(canvas)) + scene.notes
 
-        return self.remembered((layout, split, height), drawn)
+        key = [Text(scene.picture.key, DIM)] if scene.picture.key else []
+        if split:
+            key.append(Meaning(Text(UPRIGHT), "this split").shown())
+        self.key = Text("  ").join(key)
+        return self.remembered((scene.plane, split), drawn)
+
+    def _draw_actual(self, width: int, height: int) -> list[Text]:
+        model, task = self.session.model, self._actual_task
+        if (points := self.session.jobs.result(task)) is None:
+            return self.waiting(width, task)
+        draw = partial(predicted_against_actual, model, points, width, height, self.theme)
+        return self.remembered((model, width, height), draw)
+
+    @property
+    def _shows_actual(self) -> bool:
+        return self.wants_actual and self.can_switch
+
+    @property
+    def _is_previewing(self) -> bool:
+        return self.session.pruning is not None or self.session.preview is not None
+
+    @property
+    def _whole(self) -> ModelState:
+        """The tree that decides the axes, so that they keep still from one preview to the next."""
+        depths = self.session.depths
+        return depths.whole if depths else self.session.exploration.model
+
+    @property
+    def _path(self) -> Path:
+        """A preview is shown whole, whichever of its nodes is selected."""
+        return () if self._is_previewing else self.session.path
+
+    @property
+    def _split(self) -> Split | None:
+        candidate = None if self._is_previewing else self.session.candidate
+        return candidate.split if candidate else None
+
+    @property
+    def _actual_task(self) -> Task[Points]:
+        model = self.session.model
+        return Task("fit", model, "Plotting", partial(fit_points, model))
+
+    @property
+    def _rows_task(self) -> Task[MapRows] | None:
+        model, path = self.session.model, self._path
+        if model.dataset is None:
+            return None
+        return Task("scene", (model, path), "Plotting", partial(MapRows.of, model, path))
+
+    def _scene_task(self, width: int, height: int) -> Task[_Scene] | None:
+        if (around := self.session.jobs.result(self._rows_task)) is None:
+            return None
+        axes = self.axes()
+        work = partial(
+            _scene,
+            self.session.model,
+            self._path,
+            whole=self._whole,
+            around=around,
+            axes=axes,
+            size=(width, height),
+            theme=self.theme,
+        )
+        return Task("plane", (around, axes, width, height, self.theme), "Plotting", work)
+
+
+def _scene(
+    model: ModelState,
+    path: Path,
+    *,
+    whole: ModelState,
+    around: MapRows,
+    axes: Axes,
+    size: tuple[int, int],
+    theme: Theme,
+) -> _Scene:
+    x, y = axes
+    width, height = size
+    picture = picture_for(model, around, axes, theme)
+    across = MapPositions.of(model, x, around.rows, axis=0, most_levels=width // CELLS_TO_A_NAME)
+    up = MapPositions.of(model, y, around.rows, axis=1, most_levels=max(height - LINES_AROUND, 2))
+    caption = chart_caption(
+        up.field.name, across.field.name, picture.legend(), width=width, height=height
+    )
+    hidden = int((np.isnan(across.places) | np.isnan(up.places)).sum())
+    notes = [*_rows_note(around, hidden, width), *_fixed_note(whole, around, axes, width)]
+    notes = notes[: height // LINES_TO_A_NOTE]
+    plane = Plane.of(
+        model,
+        path,
+        around=around,
+        positions=(across, up),
+        axes=axes,
+        size=(width, height - caption.height - len(notes)),
+    )
+    return _Scene(picture=picture, plane=plane, caption=caption, notes=notes)
+
+
+def _rows_note(around: MapRows, hidden: int, width: int) -> list[Text]:
+    """A line on the rows that are not drawn, if there are any."""
+    sentences = []
+    if around.frame:
+        sentences.append(f"Zoomed to {text.plural(around.total, 'row')}.")
+    if len(around.rows) < around.total:
+        sentences.append(f"A sample of {len(around.rows):,} rows.")
+    if hidden:
+        sentences.append(f"{hidden:,} not drawn.")
+        reason = f"Not drawn: {text.plural(hidden, 'row')} with a missing value or a rare category."
+        if len(" ".join([*sentences[:-1], reason])) <= width:
+            sentences[-1] = reason
+    return wrapped(" ".join(sentences), width)[:1] if sentences else []
+
+
+def _fixed_note(model: ModelState, around: MapRows, axes: Axes, width: int) -> list[Text]:
+    """A line on the tree's other columns, which the picture holds at their typical values."""
+    fields = model.schema.fields
+    values = [
+        f"{fields[column].name} = {fields[column].show(around.held[column]) or 'missing'}"
+        for column in model.columns_used
+        if column not in axes
+    ]
+    if not values:
+        return []
+    for most in range(min(len(values), width // 8), 0, -1):
+        line = plain(f"Drawn for {text.listed(values, most)}.", DIM)
+        if line.cell_len <= width:
+            return [line]
+    return [plain(f"{text.plural(len(values), 'other column')} fixed.", DIM)]

@@ -96,7 +96,7 @@ class Canvas:
     def _y_axis(self, row: int, margin: int) -> str:
         """A label that is too long for the margin is left out."""
         label = self.y_labels.get(row)
-        if label is None or cell_len(label) >= margin:
+        if not label or cell_len(label) >= margin:
             return " " * (margin - 1) + "│"
         return " " * (margin - 1 - cell_len(label)) + label + "┤"
 

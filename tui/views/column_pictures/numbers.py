@@ -1,120 +1,347 @@
-"""The picture of a column of numbers or dates: the rows above the gain curve, on one axis."""
+"""The picture of a column of numbers or dates: the rows above the gain curve, on one axis.
 
+The words *upright* and *far* are explained in `dtcore/session/column_bars.py`.
+"""
+
+import math
+from decimal import Decimal
 from itertools import pairwise
 
+import numpy as np
+from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.arrays import Array
+from dtcore.arrays import TOLERANCE, Array
+from dtcore.explain import short_fractions
 from dtcore.export import rounded_count
 from dtcore.fit import Candidate
-from dtcore.session import ColumnPlot
+from dtcore.session import ColumnPlot, DividedBars, ScatterPoints, ValueBar, are_whole_rows
 from dtcore.tree import DEVIATION, MEAN, ROWS, Classification, Schema
-from tui.views.column_pictures.captions import (
-    GAP,
-    branch_captions,
-    class_counts,
-    first_that_fits,
-    missing_notes,
-)
-from tui.views.column_pictures.gain import draw_gain
-from tui.views.column_pictures.grid import Grid
-from tui.views.column_pictures.histogram import draw_histogram, unit_name
-from tui.views.column_pictures.merged import draw_bins, result_lines
-from tui.views.column_pictures.scatter import draw_scatter
-from tui.views.column_pictures.ticks import draw_axis, value_label
-from tui.widgets.text import padded, wrapped
-from tui.widgets.theme import DIM, Theme
+from tui.views.column_pictures.captions import branch_captions, class_counts, gain_caption, gain_text, spread_out
+from tui.widgets.canvas import AxisLabel, Canvas, x_axis
+from tui.widgets.curves import Line
+from tui.widgets.histogram import Stack, draw_stack, draw_symbols
+from tui.widgets.text import apart, plain, wrapped
+from tui.widgets.theme import BOLD, DIM, Theme
+from tui.widgets.ticks import SEPARATED_FROM, Axis, number_labels
 
-MARGIN_FROM = 44
-TWO_HEADINGS_FROM = 12
-AXIS_LINE_FROM = 13
+RULE_FROM = 10
+"""The lines of picture from which the axis has a rule as well as labels."""
+LONGEST_THRESHOLD = 12
+MOST_CLASS_SYMBOLS, MOST_POINT_SYMBOLS = 200, 40
+"""Up to so many rows, each is drawn as a symbol that can be counted."""
+MANY_BARS, TOWERING = 5, 8
+"""Among so many bars, one that is so many times as tall as the next is cut off."""
+CELLS_PER_TICK = 7
+CELLS_PER_MARK = 6
+"""With so much room for each, the thresholds are marked on the curve."""
+LARGEST_GAIN = 1e300
 
 
 def margin_for(schema: Schema, stats: Array, width: int) -> int:
-    """The cells for the labels on the left. The bars depend on it, so it comes from the node."""
-    if width < MARGIN_FROM:
-        return 0
+    """The cells for the upright axis. The bars depend on it, so it comes from the node's stats."""
     target = schema.target
     if isinstance(target, Classification):
         label = text.count(round(float(target.counts(stats).sum())))
     else:
         mean, deviation = float(stats[MEAN]), float(stats[DEVIATION])
-        label = text.measure(abs(mean) + 5 * deviation, deviation) + "-" * (mean < 2 * deviation)
-    return min(max(len(label), len(unit_name(schema)), len("0.000")) + 1, width // 5)
+        label = text.measure(abs(mean) + 5 * deviation, deviation)
+        if mean < 2 * deviation:
+            label = f"-{label}"
+    return min(max(len(label), len(_unit(schema)), len("0.000")) + 1, width // 5)
 
 
 def number_lines(
     plot: ColumnPlot, candidate: Candidate, width: int, height: int, theme: Theme
 ) -> list[Text]:
-    bars, split = plot.bars, candidate.split
-    schema, cells = bars.candidates.dataset.schema, bars.scale.cells
-    field = schema.fields[split.column]
-    if (divided := bars.divided(split.cuts)) is None:
-        return wrapped("Too many cuts for this width. Press z to zoom.", width)
-    labels = [value_label(field, bars.scale, cut) for cut in split.cuts]
-    heading = _heading(plot, candidate, labels, width, height)
-
-    room = height - len(heading)
-    axis = Grid(cells, 1 + (room >= AXIS_LINE_FROM))
-    room -= axis.height
-    curve, foot = Grid(cells, max(round(room / 3), 2) if room >= 5 else 1), []
-    if candidate.test:
-        has_bins = room >= 5 and cells < width  # their numbers need the label in the margin
-        results = ([line] for line in result_lines(schema, candidate.test, theme))
-        curve, foot = Grid(cells, int(has_bins)), [first_that_fits(results, width) or Text()]
-    rows = Grid(cells, room - curve.height - len(foot))
-    if isinstance(schema.target, Classification):
-        draw_histogram(rows, schema.target, bars, divided, theme)
-    elif plot.points:
-        draw_scatter(rows, plot.points, divided, candidate, theme)
-    for column in divided.uprights:
-        rows.upright(column)
-    draw_axis(axis, field, bars, list(zip(divided.uprights, labels, strict=True)))
-    if candidate.test:
-        draw_bins(curve, plot, candidate, divided.uprights)
-    else:
-        draw_gain(curve, plot, candidate, divided.uprights, theme)
-    drawn = (line for grid in (rows, axis, curve) for line in grid.lines(width - cells))
-    return [*heading, *drawn, *foot]
+    if (divided := plot.bars.divided(candidate.split.cuts)) is None:
+        return wrapped("Too many thresholds for this width. Press z to zoom.", width)
+    return _Picture(plot, candidate, divided, theme).lines(width, height)
 
 
-def _tests(labels: list[str], branches: int) -> list[str]:
-    if not labels:
-        return ["known", "missing"]
-    between = [f"{low} to {high}" for low, high in pairwise(labels)]
-    return [f"≤ {labels[0]}", *between, f"> {labels[-1]}", "missing"][:branches]
+def _unit(schema: Schema) -> str:
+    return "weight" if schema.options.weight else "rows"
 
 
-def _heading(
-    plot: ColumnPlot, candidate: Candidate, labels: list[str], width: int, height: int
-) -> list[Text]:
-    """The branches, with the missing rows between them or, for every threshold alike, below."""
-    schema, split = plot.bars.candidates.dataset.schema, candidate.split
-    tests = _tests(labels, split.branches)
-    captions = branch_captions(schema, candidate, tests)
-    sizes = ", ".join(map(rounded_count, candidate.branches[:, ROWS].tolist()))
-    alone = first_that_fits([*captions, [Text(f"rows by branch: {sizes}", DIM)]], width) or Text()
-    if not plot.missing[ROWS]:
-        return [alone]
-    notes = missing_notes(schema, split, plot.missing, tests)
-    for_tests = len("≤ 0.0: > 0.0: ") if height >= TWO_HEADINGS_FROM else 0
-    if split.branches == 2 and _shares_a_line(plot, notes[0], width - for_tests):
-        together = ([left, notes[0], right] for left, right in captions)
-        return [first_that_fits(together, width) or notes[0]]
-    note = next((note for note in notes if note.cell_len <= width), padded(notes[-1].copy(), width))
-    spare, branch = max(width - note.cell_len, 0), split.missing_branch
-    indent = spare // 2 if branch is None else spare * branch // (split.branches - 1)
-    return [alone, Text(" " * indent) + note]
+class _Picture:
+    """A column's bars as one candidate divides them."""
 
+    def __init__(
+        self, plot: ColumnPlot, candidate: Candidate, divided: DividedBars, theme: Theme
+    ) -> None:
+        self.plot, self.candidate, self.divided, self.theme = plot, candidate, divided, theme
+        self.bars, self.scale = plot.bars, plot.bars.scale
+        self.schema = plot.bars.candidates.dataset.schema
+        self.field = self.schema.fields[candidate.split.column]
+        self.thresholds = [self._threshold(cut) for cut in candidate.split.cuts]
 
-def _shares_a_line(plot: ColumnPlot, note: Text, width: int) -> bool:
-    """Whether there is room even for branches as large as the node."""
-    candidates = plot.bars.candidates
-    target = candidates.dataset.target
-    node = target.merge(candidates.blocks.stats)
-    if isinstance(target, Classification):
-        side = class_counts(target, node + candidates.blocks.missing).cell_len
-    else:
-        side = len(f"mean {target.describe(node)}")
-    return note.cell_len + 2 * (side + GAP) <= width
+    def lines(self, width: int, height: int) -> list[Text]:
+        columns = self.scale.cells
+        margin = width - columns
+        captions = branch_captions(self.schema, self.candidate, self._branches(), width, self.theme)
+        heading = [spread_out(captions, width)]
+        if self.plot.missing[ROWS]:
+            heading.append(self._missing_line(width))
+        room = height - len(heading)
+        rule, labels = x_axis(self._axis_labels(), columns, margin)
+        axis = [rule, labels] if room >= RULE_FROM else [labels]
+        room -= len(axis)
+
+        if self.candidate.test:
+            rows = self._rows(room - 2)
+            test = gain_text(self.schema, self.candidate, width, self.theme)
+            below = [*self._bins().lines(margin), apart(Text(), test, width)]
+        else:
+            rows = self._rows(room - max(round(room * 0.38), 1))
+            below = self._gain(room - rows.rows).lines(margin)
+        for column in self.divided.uprights:
+            rows.upright(column, BOLD)
+        return [*heading, *rows.lines(margin), *axis, *below]
+
+    # The words above
+
+    def _threshold(self, cut: float) -> str:
+        """With separators if the axis has them, and … for a long fraction's far digits."""
+        words = self.field.show(cut)
+        is_large = max(abs(self.scale.low), abs(self.scale.high), abs(cut)) >= SEPARATED_FROM
+        if self.field.kind == "number" and is_large and math.isfinite(cut) and "e" not in words:
+            words = f"{Decimal(words):,}"
+        return words if len(words) <= LONGEST_THRESHOLD else short_fractions(words)
+
+    def _branches(self) -> list[str]:
+        if not self.thresholds:
+            return ["known", "missing"]
+        between = [f"{low} to {high}" for low, high in pairwise(self.thresholds)]
+        names = [f"≤ {self.thresholds[0]}", *between, f"> {self.thresholds[-1]}", "missing"]
+        return names[: self.candidate.split.branches]
+
+    def _missing_line(self, width: int) -> Text:
+        """The missing rows, on the side that they go to. Their classes give way if they must."""
+        split, stats, target = self.candidate.split, self.plot.missing, self.schema.target
+        branch = split.missing_branch
+        if (fill := self.schema.fills.get(split.column)) is not None:
+            is_number = self.field.kind == "number"
+            fate = f"filled with {text.measure(fill) if is_number else self.field.show(fill)}"
+        elif branch is None:
+            fate = "shared out"
+        elif split.branches == 2:
+            fate = "sent right" if branch else "sent left"
+        else:
+            fate = f"sent to branch {branch + 1}"
+        line = plain(f"{rounded_count(stats[ROWS])} missing, {fate}", DIM)
+        if line.cell_len > width:
+            line = plain(f"{rounded_count(stats[ROWS])} missing", DIM)
+        elif isinstance(target, Classification):
+            with_classes = Text.assemble(line, (": ", DIM), class_counts(target, stats))
+            line = with_classes if with_classes.cell_len <= width else line
+        spare = max(width - line.cell_len, 0)
+        indent = spare // 2 if branch is None else spare * branch // (split.branches - 1)
+        return Text.assemble(" " * indent, line)
+
+    # The axis
+
+    def _axis_labels(self) -> list[AxisLabel]:
+        """The thresholds come first, then the far values, and then the ticks."""
+        scale = self.scale
+        labels = [
+            AxisLabel(column, words, BOLD, mark="│")
+            for column, words in zip(self.divided.uprights, self.thresholds, strict=True)
+        ]
+        if scale.far_low is not None:
+            labels.append(AxisLabel(0, f"{self._far(scale.far_low)}…", mark="┄"))
+        if scale.far_high is not None:
+            labels.append(AxisLabel(scale.cells - 1, f"…{self._far(scale.far_high)}", mark="┄"))
+        for column in range(scale.cells):
+            if column not in scale.inner:
+                labels.append(AxisLabel(column, "", mark="┄"))
+        for column, words in self._ticks().items():
+            labels.append(AxisLabel(column, "" if words in self.thresholds else words))
+        return labels
+
+    def _far(self, value: float) -> str:
+        if math.isinf(value):
+            return text.exact(value)
+        if self.field.kind == "date":
+            return self.field.show(value)[: len("2000-01-01")]
+        return text.measure(value)
+
+    def _ticks(self) -> dict[int, str]:
+        """The values themselves if each has a bar, or else round values, by their columns."""
+        scale, field = self.scale, self.field
+        if self.bars.apart:
+            values = [each for each in self.bars.values.tolist() if scale.low <= each <= scale.high]
+            words = number_labels(values) if field.kind == "number" else map(field.show, values)
+            ticks = list(zip(values, words, strict=True))
+        else:
+            axis = self._axis()
+            longest = max(len(label) for _, label in axis.ticks(scale.cells // CELLS_PER_TICK, 0))
+            ticks = axis.ticks(scale.cells // max(longest + 4, CELLS_PER_TICK), 0)
+        return {int(scale.place(value)): label for value, label in ticks}
+
+    def _axis(self) -> Axis:
+        """It goes a little beyond the values, and may reach a round one there."""
+        scale = self.scale
+        per_cell = (scale.high - scale.low) / max(scale.stop - scale.start, 1)
+        low = scale.low - per_cell * (scale.start - scale.inner.start)
+        high = scale.high + per_cell * (scale.inner.stop - scale.stop)
+        if self.field.kind == "date" or not math.isfinite(high - low):
+            low, high = scale.low, scale.high
+        return Axis(low, high, self.field.kind)
+
+    # The rows
+
+    def _rows(self, height: int) -> Canvas:
+        """The node's rows, on at most so many lines."""
+        target = self.schema.target
+        if isinstance(target, Classification):
+            if self._are_countable(height):
+                return self._symbols(target, height)
+            return self._histogram(target, height)
+        assert self.plot.points is not None
+        return self._scatter(self.plot.points, height)
+
+    def _are_countable(self, height: int) -> bool:
+        """Whether every row can have a symbol. A bar that a threshold may cut has one column."""
+        bars = self.bars
+
+        def fits(bar: ValueBar) -> bool:
+            columns = len(bar.cells) if bars.apart and len(bar.values) == 1 else 1
+            return bool(round(bar.stats[ROWS]) <= height * columns)
+
+        return (
+            sum(bar.stats[ROWS] for bar in bars.bars) <= MOST_CLASS_SYMBOLS
+            and are_whole_rows(self.schema, bars.candidates.histogram.stats)
+            and all(fits(bar) for bar in [*bars.bars, *self.divided.bars])
+        )
+
+    def _classes(self, target: Classification) -> list[int]:
+        """The rarest is first, at the bottom, where its heights can be compared."""
+        blocks = self.bars.candidates.blocks
+        totals = target.counts(blocks.stats.sum(axis=0) + blocks.missing)
+        return [label for label in np.argsort(totals, kind="stable").tolist() if totals[label]]
+
+    def _stacks(self, target: Classification) -> dict[range, Stack]:
+        classes, stacks = self._classes(target), {}
+        for bar in self.divided.bars:
+            counts = target.counts(bar.stats).tolist()
+            if stack := {label: counts[label] for label in classes if counts[label] > 0}:
+                stacks[bar.cells] = stack
+        return stacks
+
+    def _symbols(self, target: Classification, most_height: int) -> Canvas:
+        """Low piles leave their spare lines to the curve."""
+        tallest = round(max(bar.stats[ROWS] for bar in self.bars.bars))
+        canvas = Canvas(self.scale.cells, min(max(tallest + 1, most_height // 2), most_height))
+        for cells, stack in self._stacks(target).items():
+            draw_symbols(canvas, cells, stack)
+        canvas.y_labels = {0: "rows"}
+        return canvas
+
+    def _histogram(self, target: Classification, height: int) -> Canvas:
+        """A bar that would flatten all the others is cut off, under an arrow."""
+        canvas = Canvas(self.scale.cells, height)
+        stacks, classes = self._stacks(target), self._classes(target)
+        sizes = sorted(float(target.counts(bar.stats).sum()) for bar in self.bars.bars)
+        tallest = max(*sizes, *(sum(stack.values()) for stack in stacks.values()))
+        top, bar_rows = tallest, height
+        if len(sizes) >= MANY_BARS and height >= 4 and sizes[-1] > TOWERING * sizes[-2] > 0:
+            top, bar_rows = sizes[-2], height - 1
+        for cells, stack in stacks.items():
+            share = sum(stack.values()) / top
+            draw_stack(canvas, cells, stack, min(share, 1) * bar_rows, classes, self.theme)
+            if share > 1 + TOLERANCE:
+                canvas.write(cells.start, bar_rows, "↑" * len(cells), DIM)
+        canvas.y_labels = {
+            0: "0",
+            bar_rows - 2: _unit(self.schema),
+            bar_rows - 1: rounded_count(top),
+            height - 1: rounded_count(tallest),
+        }
+        return canvas
+
+    def _scatter(self, points: ScatterPoints, height: int) -> Canvas:
+        """A regression's rows, and each branch's mean as a line that hides none of them."""
+        canvas, theme = Canvas(self.scale.cells, height), self.theme
+        y = Axis.over(np.array([points.low, points.high]), margin=0.02)
+        across, up = points.beside(self.divided), y.place(points.targets, height)
+        counts = canvas.counts(across, up)
+
+        means, labels = np.zeros(canvas.shape, bool), dict[int, str]()
+        sides = pairwise([-1, *self.divided.uprights, canvas.columns])
+        for (left, right), stats in zip(sides, self.candidate.branches, strict=False):
+            if stats[ROWS]:
+                row = int(y.place(stats[MEAN], height))
+                means[row, left + 1 : right] = True
+                labels[row] = "" if row in labels else self.schema.target.describe(stats)
+        # A round value on a mean's row would be read as that mean.
+        canvas.y_labels = y.labels_up(height, 0) | labels
+        canvas.fill(means, "━", theme.level)
+        if theme.colourful:
+            canvas.tint(means, theme.level_tint(0.4))
+
+        if len(across) <= MOST_POINT_SYMBOLS:
+            canvas.fill(counts == 1, "●", theme.training)
+            canvas.fill(counts > 1, ord("0") + counts, theme.training)
+            canvas.fill(counts > 9, "+", theme.training)
+        else:
+            dots = canvas.dots(across, up)
+            canvas.fill(counts > 0, dots, theme.training + DIM)
+            canvas.fill(counts > counts.max() / 16, dots, theme.training)
+            if theme.colourful:
+                canvas.fill(means & (counts > 0), dots, theme.level + BOLD)
+            else:  # with no tint, a crowd would hide the line
+                canvas.fill(means & (counts > 0), "┿", theme.level)
+        for glyph, is_far in ("▴", points.targets > y.high), ("▾", points.targets < y.low):
+            canvas.fill(canvas.counts(across[is_far], up[is_far]) > 0, glyph, DIM)
+        return canvas
+
+    # Below the axis
+
+    def _gain(self, height: int) -> Canvas:
+        """The gain at every threshold. Its caption is in the top corner away from the peak."""
+        canvas, theme = Canvas(self.scale.cells, height), self.theme
+        places, gains = self.plot.places, self.plot.gains.clip(0, LARGEST_GAIN)
+        drop = min(self.candidate.drop, LARGEST_GAIN)
+        top = float(gains.max(initial=drop))
+
+        words, figure = gain_caption(self.schema, self.candidate, canvas.columns)
+        length = len(words) + 1 + len(figure)
+        is_peak_left = not len(gains) or places[gains.argmax()] < canvas.columns * 0.55
+        start = canvas.columns - length if is_peak_left else 0
+        # If the curve would run into the caption, it leaves the top line free.
+        curve_rows = height
+        behind = np.interp(np.arange(start - 1, start + length + 2), places, gains).max() if len(gains) else 0
+        if behind > top * (height - 1) / height or len(self.divided.uprights) > 1:
+            curve_rows = height - 1
+
+        y = Axis(0, top * height / max(curve_rows, 1) * 1.001 or 1)
+        if len(gains) and curve_rows:
+            line = Line(places, gains, Style(color=theme.accent))
+            canvas.fill(*canvas.curve(line, Axis(0, canvas.columns), y), line.style)
+            if len(gains) <= canvas.columns // CELLS_PER_MARK:
+                canvas.fill(canvas.counts(places, y.place(gains, height)) > 0, "•", theme.key)
+            canvas.y_labels = {0: "0"}
+            if top:
+                canvas.y_labels[curve_rows - 1] = text.figure(top)
+        for column in self.divided.uprights:
+            canvas.upright(column, BOLD)
+            canvas.write(column, int(y.place(np.array(drop), height)), "◆", BOLD)
+        canvas.write(start, height - 1, f"{words} ", DIM)
+        canvas.write(start + len(words) + 1, height - 1, figure, theme.key)
+        return canvas
+
+    def _bins(self) -> Canvas:
+        """Under CHAID: the bins' edges and, where there is room, their numbers in the working."""
+        canvas = Canvas(self.scale.cells, 1)
+        upright_at = dict(zip(self.candidate.split.cuts, self.divided.uprights, strict=True))
+        edges = [upright_at.get(top, int(place)) for top, place in self.plot.bin_edges.items()]
+        for number, (left, right) in enumerate(pairwise([-1, *edges, canvas.columns]), 1):
+            if right - left > len(words := str(number)):
+                canvas.write((left + right + 2 - len(words)) // 2, 0, words, DIM)
+        for edge in edges:
+            canvas.write(edge, 0, "┊", DIM)
+        for column in self.divided.uprights:
+            canvas.upright(column, BOLD)
+        canvas.y_labels = {0: "bin"}
+        return canvas
