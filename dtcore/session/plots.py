@@ -133,7 +133,9 @@ class MapPositions:
 
     field: Field
     places: Array
-    levels: Array | None = None
+    extent: Array
+    """The values that the axis covers."""
+    levels: Array | None
     """The codes of the categories, or the few numbers, that stand at the places 0, 1, 2…
 
     Each level's rows are jittered around its place. It is None for an ordinary axis of numbers.
@@ -141,34 +143,44 @@ class MapPositions:
 
     @classmethod
     def of(
-        cls, model: ModelState, column: int | None, rows: Array, axis: int, most_levels: int
+        cls,
+        model: ModelState,
+        column: int | None,
+        rows: Array,
+        *,
+        axis: int,
+        most_levels: int,
+        like: "MapPositions | None" = None,
     ) -> "MapPositions":
         """Where some rows stand along a column, or along the target if `column` is None.
 
         `axis` is 0 or 1. Each axis has its own jitter, or the rows would lie along diagonals.
+        With `like`, the rows go on the axis that was made for other rows.
         """
         dataset = model.data.local_rows
         target = dataset.target
         if column is not None:
-            field = dataset.fields[column]
-            values = dataset.table.values[column][rows]
+            field, values = dataset.fields[column], dataset.table.values[column][rows]
         elif isinstance(target, Classification):
-            field = target.field
-            values = dataset.y[rows]
+            field, values = target.field, dataset.y[rows]
         else:
-            return cls(Field(target.name, "number"), dataset.y[rows])
+            field, values = Field(target.name, "number"), dataset.y[rows]
 
-        if field.kind == "category":
+        if like is not None:
+            levels = like.levels
+        elif field.kind == "category":
             levels = _commonest_categories(field, values, most_levels)
+        elif column is not None:
+            levels = _few_numbers(values, most_levels)
         else:
-            # Rows that share a few numbers would pile up, so they are spread out too.
-            levels = np.unique(values[~np.isnan(values)])
-            if not 2 <= len(levels) <= min(_MOST_LEVELS, most_levels, len(rows) // _ROWS_PER_LEVEL):
-                return cls(field, values)
+            levels = None
 
-        jitter = (np.arange(len(rows)) * _JITTER_STEPS[axis] % 1 - 0.5) * _JITTER_WIDTH
-        places = np.where(np.isin(values, levels), np.searchsorted(levels, values) + jitter, np.nan)
-        return cls(field, places, levels)
+        places = values
+        if levels is not None:
+            jitter = (np.arange(len(rows)) * _JITTER_STEPS[axis] % 1 - 0.5) * _JITTER_WIDTH
+            places = np.where(np.isin(values, levels), levels.searchsorted(values) + jitter, np.nan)
+        extent = places if like is None else like.extent
+        return cls(field=field, places=places, extent=extent, levels=levels)
 
     @property
     def names(self) -> list[str]:
@@ -178,6 +190,13 @@ class MapPositions:
         if self.field.kind == "category" and not self.field.categories:
             return [""]
         return [self.field.show(level) for level in self.levels]
+
+
+def _few_numbers(values: Array, most: int) -> Array | None:
+    """The distinct numbers, if they are so few that their rows would pile up."""
+    levels = np.unique(values[~np.isnan(values)])
+    are_few = 2 <= len(levels) <= min(_MOST_LEVELS, most, len(values) // _ROWS_PER_LEVEL)
+    return levels if are_few else None
 
 
 def _commonest_categories(field: Field, codes: Array, most: int) -> Array:

@@ -23,6 +23,7 @@ def axes(session: Session, screen: Host) -> None:
             raise DtreeError("Choose two different columns.")
         chosen = int(values["x"]), None if values["y"] == TARGET else int(values["y"])
         view.chosen = None if values["follow"] == "on" else chosen
+        view.wants_actual = False
         return lambda: screen.show_view(view)
 
     follow = "follow the tree and the cursor instead"

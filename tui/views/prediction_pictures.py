@@ -108,7 +108,7 @@ class Plane:
 
 def _axis(positions: MapPositions) -> Axis:
     if positions.levels is None:
-        return Axis.over(positions.places, positions.field.kind)
+        return Axis.over(positions.extent, positions.field.kind)
     return Axis.of_names(positions.names)
 
 
@@ -123,8 +123,7 @@ def _cell_values(positions: MapPositions, cells: int) -> Array:
 class Picture(ABC):
     """A way to draw the predictions, with the rows on top."""
 
-    key = ""
-    """How to read it, for the border."""
+    has_regions = True
 
     def __init__(self, model: ModelState, around: MapRows, theme: Theme) -> None:
         self.model, self.around, self.theme = model, around, theme
@@ -162,8 +161,6 @@ class Picture(ABC):
 
 class ClassRegions(Picture):
     """Each class's regions in its tint, and the rows as their classes' symbols."""
-
-    key = "training rows, on the predicted class"
 
     def legend(self) -> list[Meaning]:
         target = self.model.schema.target
@@ -203,8 +200,6 @@ class ClassRegions(Picture):
 class NumberRegions(Picture):
     """Regions that are deeper for a higher prediction. Those outside the node are grey."""
 
-    key = "rows, on the predicted value"
-
     @property
     def _range(self) -> Axis:
         """Without the rarest targets, which would leave all others in the middle."""
@@ -235,6 +230,8 @@ class NumberRegions(Picture):
 
 class Steps(Picture):
     """A regression's line along one column."""
+
+    has_regions = False
 
     @property
     def _band(self) -> Style:

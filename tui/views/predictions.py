@@ -7,7 +7,8 @@ import numpy as np
 from rich.text import Text
 
 from dtcore import text
-from dtcore.session import MapPositions, MapRows, columns_worth_plotting, fit_points
+from dtcore.fit import Ranking
+from dtcore.session import MapPositions, MapRows, columns_worth_plotting, fit_points, ranking_at
 from dtcore.state import ModelState
 from dtcore.tree import Path, Split
 from tui.runtime.jobs import Task
@@ -22,7 +23,7 @@ from tui.views.prediction_pictures import (
     predicted_against_actual,
 )
 from tui.views.view import PlotView
-from tui.widgets.chart_caption import Caption, Meaning, chart_caption
+from tui.widgets.chart_caption import Caption, chart_caption
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM, Theme
 
@@ -31,7 +32,6 @@ LINES_TO_A_NOTE = 7
 """A panel has a line of notes for so many lines of its height."""
 LINES_AROUND = 5
 """About how many lines the axis, its titles and the notes take."""
-FAR_STEPS = 5
 
 
 class _Scene(NamedTuple):
@@ -72,12 +72,6 @@ class PredictionsView(PlotView):
         else:
             super().move(lines)
 
-    def sideways(self, steps: int, far: bool = False) -> None:
-        if self.session.pruning:
-            self.session.step_pruning(steps * FAR_STEPS if far else steps)
-        else:
-            super().sideways(steps, far)
-
     def axes(self) -> Axes:
         """The columns that matter most. Of two, the earlier in the table goes across.
 
@@ -91,7 +85,7 @@ class PredictionsView(PlotView):
         is_exploring = session.cursor.column is not None or not session.node.children
         if (split := self._split) and is_exploring and split.column not in split_on:
             split_on = [*split_on[:1], split.column]
-        ranking = None if self._is_previewing else session.ranking
+        ranking = session.jobs.result(self._ranking_task)
         ranked = [each.column for each in ranking.ranked] if ranking else []
         count = 1 if dataset.regression and len(split_on) < 2 else 2
         best = list(dict.fromkeys([*split_on, *ranked, *dataset.features]))[:count]
@@ -107,6 +101,7 @@ class PredictionsView(PlotView):
         jobs.request(self._rows_task)
         if not self._is_previewing:
             self.session.request_candidates()
+        jobs.request(self._ranking_task)
         jobs.request(self._scene_task(width, height))
 
     def lines(self, width: int, height: int) -> list[Text]:
@@ -129,11 +124,17 @@ class PredictionsView(PlotView):
             scene.picture.draw(canvas, scene.plane, split)
             return scene.caption.around(frame.lines(canvas)) + scene.notes
 
-        key = [Text(scene.picture.key, DIM)] if scene.picture.key else []
-        if split:
-            key.append(Meaning(Text(UPRIGHT), "this split").shown())
-        self.key = Text("  ").join(key)
+        self.key = self._key(scene.picture, split, width)
         return self.remembered((scene.plane, split), drawn)
+
+    def _key(self, picture: Picture, split: Split | None, width: int) -> Text:
+        meanings = []
+        if picture.has_regions:
+            name = text.clipped(self.session.model.schema.target.name, width // 4)
+            meanings.append(f"background: predicted {name}")
+        if split:
+            meanings.append(f"{UPRIGHT} this split")
+        return plain(" · ".join(meanings))
 
     def _draw_actual(self, width: int, height: int) -> list[Text]:
         model, task = self.session.model, self._actual_task
@@ -165,6 +166,13 @@ class PredictionsView(PlotView):
     def _split(self) -> Split | None:
         candidate = None if self._is_previewing else self.session.candidate
         return candidate.split if candidate else None
+
+    @property
+    def _ranking_task(self) -> Task[Ranking] | None:
+        """What picks the axes that the tree's splits leave open. A sample's own would vary."""
+        if self.session.sample and len(self._columns_worth_plotting(self._whole)) < 2:
+            return Task("axes", self._whole, "Scoring", partial(ranking_at, self._whole, ()))
+        return None if self._is_previewing else self.session.ranking_task
 
     @property
     def _actual_task(self) -> Task[Points]:
@@ -208,14 +216,24 @@ def _scene(
     x, y = axes
     width, height = size
     picture = picture_for(model, around, axes, theme)
-    across = MapPositions.of(model, x, around.rows, axis=0, most_levels=width // CELLS_TO_A_NAME)
-    up = MapPositions.of(model, y, around.rows, axis=1, most_levels=max(height - LINES_AROUND, 2))
+    # The rows of another sample go on the axes of the table's own rows.
+    table_rows = None if model.dataset is whole.dataset else MapRows.of(whole, ()).rows
+
+    def positions(column: int | None, axis: int, most_levels: int) -> MapPositions:
+        place = partial(MapPositions.of, axis=axis, most_levels=most_levels)
+        like = None if table_rows is None else place(whole, column, table_rows)
+        return place(model, column, around.rows, like=like)
+
+    across = positions(x, axis=0, most_levels=width // CELLS_TO_A_NAME)
+    up = positions(y, axis=1, most_levels=max(height - LINES_AROUND, 2))
     caption = chart_caption(
         up.field.name, across.field.name, picture.legend(), width=width, height=height
     )
     hidden = int((np.isnan(across.places) | np.isnan(up.places)).sum())
-    notes = [*_rows_note(around, hidden, width), *_fixed_note(whole, around, axes, width)]
-    notes = notes[: height // LINES_TO_A_NOTE]
+    fixed = _fixed_note(model, around, axes, width)
+    if model is not whole and not fixed and any(each not in axes for each in model.data.features):
+        fixed = [Text()]  # the next preview may need the line, and the plot must keep still
+    notes = [*_rows_note(around, hidden, width), *fixed][: height // LINES_TO_A_NOTE]
     plane = Plane.of(
         model,
         path,
@@ -253,7 +271,7 @@ def _fixed_note(model: ModelState, around: MapRows, axes: Axes, width: int) -> l
     if not values:
         return []
     for most in range(min(len(values), width // 8), 0, -1):
-        line = plain(f"Drawn for {text.listed(values, most)}.", DIM)
+        line = plain(f"Predictions for {text.listed(values, most)}.", DIM)
         if line.cell_len <= width:
             return [line]
     return [plain(f"{text.plural(len(values), 'other column')} fixed.", DIM)]

@@ -8,9 +8,9 @@ from rich.text import Text
 from dtcore.export import Cards
 from tui.runtime.jobs import Task
 from tui.state.session import Session
+from tui.widgets.canvas import SMALLEST
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import legend, scale_legend, whole_legend
-from tui.widgets.plot import SMALLEST
 from tui.widgets.text import shifted, wrapped
 
 NO_DATA = "This needs the tree's data. Start with: dtree-tui TREE.json --data FILE"

@@ -14,6 +14,8 @@ from tui.widgets.curves import DOTS_ACROSS, DOTS_UP, Shape, curve_chart
 from tui.widgets.theme import DIM
 from tui.widgets.ticks import Axis, label_start
 
+SMALLEST = 20, 7
+"""The least width and height in which a plot can be read."""
 _BLANK_BRAILLE = 0x2800
 _BRAILLE_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]])
 """The bit of each dot in a cell, as (rows, columns) from the bottom left."""

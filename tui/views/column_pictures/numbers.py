@@ -34,7 +34,7 @@ MOST_CLASS_SYMBOLS, MOST_POINT_SYMBOLS = 200, 40
 MANY_BARS, TOWERING = 5, 8
 """Among so many bars, one that is so many times as tall as the next is cut off."""
 CELLS_PER_TICK = 7
-CELLS_PER_MARK = 6
+CELLS_PER_MARK = 4
 """With so much room for each, the thresholds are marked on the curve."""
 LARGEST_GAIN = 1e300
 
@@ -232,7 +232,8 @@ class _Picture:
     def _symbols(self, target: Classification, most_height: int) -> Canvas:
         """Low piles leave their spare lines to the curve."""
         tallest = round(max(bar.stats[ROWS] for bar in self.bars.bars))
-        canvas = Canvas(self.scale.cells, min(max(tallest + 1, most_height // 2), most_height))
+        height = min(max(tallest + 1, most_height * 2 // 3), most_height)
+        canvas = Canvas(self.scale.cells, height)
         for cells, stack in self._stacks(target).items():
             draw_symbols(canvas, cells, stack)
         canvas.y_labels = {0: "rows"}
@@ -299,19 +300,20 @@ class _Picture:
     # Below the axis
 
     def _gain(self, height: int) -> Canvas:
-        """The gain at every threshold. Its caption is in the top corner away from the peak."""
+        """The gain at every threshold. The candidate's own is in the top right corner."""
         canvas, theme = Canvas(self.scale.cells, height), self.theme
         places, gains = self.plot.places, self.plot.gains.clip(0, LARGEST_GAIN)
         drop = min(self.candidate.drop, LARGEST_GAIN)
         top = float(gains.max(initial=drop))
 
         words, figure = gain_caption(self.schema, self.candidate, canvas.columns)
-        length = len(words) + 1 + len(figure)
-        is_peak_left = not len(gains) or places[gains.argmax()] < canvas.columns * 0.55
-        start = canvas.columns - length if is_peak_left else 0
-        # If the curve would run into the caption, it leaves the top line free.
+        start = canvas.columns - len(f"{words} {figure}")
+        # A curve that would run into the caption leaves the top line free. So do several
+        # thresholds, which together gain more than the curve shows.
+        behind = 0.0
+        if len(gains):
+            behind = np.interp(np.arange(start - 2, canvas.columns), places, gains).max()
         curve_rows = height
-        behind = np.interp(np.arange(start - 1, start + length + 2), places, gains).max() if len(gains) else 0
         if behind > top * (height - 1) / height or len(self.divided.uprights) > 1:
             curve_rows = height - 1
 
