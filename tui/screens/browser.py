@@ -1,98 +1,88 @@
 """The file browser: a path to type, the folder that it names, and a preview."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from itertools import takewhile
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
-from textual import events
-from textual.app import ComposeResult
+from rich.text import Text
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
-from textual.widgets import Input
 
+from dtcore import text
 from dtcore.files import expanded
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
-from dtcore.read import BUNDLED, is_address, regular_size
-from dtcore.text import visible
-from tui.dialogs.fields import Entry
+from dtcore.read import BUNDLED, Source, is_address, regular_size
+from dtcore.session import preview_file
+from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
-from tui.runtime.jobs import Task
-from tui.screens.files import Files
-from tui.screens.first import HELP
-from tui.screens.opening import Opener, OpeningScreen
-from tui.screens.preview import Subject
+from tui.runtime.jobs import Task, Work
+from tui.runtime.recovery import Recovery
+from tui.screens.base import BaseScreen
+from tui.screens.picker import Picker, first_line, name_and_note, narrowed
+from tui.screens.preview import Content, Subject
 from tui.state.folders import (
     ALL_PARQUET,
     PARENT,
+    File,
     Listing,
     exists,
     list_folder,
     parent_of,
     real_path,
+    size_in_words,
     split_path,
 )
-from tui.widgets.text import plain
+from tui.state.loading import Loaded
+from tui.widgets.theme import BOLD, DIM, theme_of
 
-# A file that fails to open may need one of these.
 READ_HERE = ("encoding", "separator", "header", "query")
+"""The options that a file may need before it will open at all."""
+READING = "How the file is read"
+MISREAD = f'If a file is misread, choose "{READING}" in Ctrl+P.'
 AS_ONE_TABLE = "Press Enter to open this folder's Parquet files as one table."
-PATH_LINES = 3
-NEED_THE_LIST = ("tab", "right", "up", "down", "pageup", "pagedown", "enter")
 
 
-def _first_line(pasted: str) -> str:
-    return visible(pasted.strip("\r\n").partition("\n")[0].partition("\r")[0])
-
-
-class _PathInput(Input):
-    """Where a name would start, ← goes up and ? asks for help. At the end, → completes."""
+class Opener(Protocol):
+    """The application, as the screens that open things see it."""
 
     @property
-    def before_name(self) -> bool:
-        return self.cursor_at_end and not split_path(self.value)[1]
+    def recovery(self) -> Recovery: ...
 
-    def check_consume_key(self, key: str, character: str | None) -> bool:
-        asks_help = key == "question_mark" and self.before_name
-        return not asks_help and super().check_consume_key(key, character)
+    @property
+    def database(self) -> str: ...
 
-    def _on_paste(self, event: events.Paste) -> None:
-        event.text = _first_line(event.text)
-        if self.before_name and event.text.lstrip("'\" ").startswith(("/", "~")):
-            self.select_all()
+    def options_with(self, reading: Mapping[str, Any]) -> dict[str, Any]: ...
+
+    def open(
+        self, source: Source, screen: BaseScreen, reading: dict[str, Any] | None = None
+    ) -> None: ...
+
+    def loading(self, source: Source, reading: Mapping[str, Any]) -> Work[Loaded]: ...
+
+    def show_loaded(self, loaded: Loaded) -> None: ...
+
+    def offer_recovery(self) -> None: ...
 
 
-class Browser(OpeningScreen):
+def previewing(opener: Opener, lane: str, source: str, reading: Mapping[str, str]) -> Task[Content]:
+    """The task of previewing a file or a bundled table. It runs no query."""
+    options = opener.options_with({**reading, "query": None, "table": None})
+    work = partial(preview_file, source, options)
+    return Task(lane=lane, key=(source, options), doing="Reading", work=work)
+
+
+class Browser(Picker[File]):
     """The screen on which a file is found by walking, by typing, or both."""
 
-    DEFAULT_CSS = """
-    Browser #path, Browser #path:focus {
-        border: round $accent;
-        border-title-color: $foreground;
-        border-title-style: bold;
-        border-subtitle-color: $foreground;
-        background: $background;
-        background-tint: $background 0%;
-        padding: 0 1;
-    }
-    """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(key, action, priority=True)
-        for key, action in {
-            "up": "move(-1)",
-            "down": "move(1)",
-            "pageup": "move(-10)",
-            "pagedown": "move(10)",
-            "tab": "complete(True)",
-            "right": "complete(False)",
-            "left": "parent",
-            "enter": "take",
-            "ctrl+o": "reading",
-            "question_mark,f1": "help",
-            "escape": "back",
-            "ctrl+c": "app.quit",
-        }.items()
+        Binding("tab", "complete_shared", "complete", priority=True),
+        Binding("right", "complete", show=False, priority=True),
+        Binding("left", "parent", "up a folder", priority=True),
+        Binding("ctrl+p", "palette", "more"),
     ]
     KEYS: ClassVar = {
         "Opening a file": {
@@ -102,9 +92,9 @@ class Browser(OpeningScreen):
             "→": "Complete the name under the cursor",
             "←": "Go up a folder, if no name is begun",
             "Enter": "Open the file, or go into the folder",
-            "Ctrl+O": "Give the encoding, the separator, the header line or a query",
+            "Ctrl+P": "Give the encoding, the separator, the header line or a query",
             "Ctrl+U": "Clear the path",
-            "? F1": "This help. Within a name, ? is typed",
+            "?": "This help. Within a name, ? is typed",
             "Esc": "Cancel the reading, or go back",
             "Ctrl+C": "Quit",
         }
@@ -112,166 +102,234 @@ class Browser(OpeningScreen):
 
     def __init__(self, opener: Opener, typed: str, remember: Callable[[str], object]) -> None:
         """`typed` is selected, so that typing replaces it. `remember` gets each path opened."""
-        self.files, self.remember = Files(), remember
-        super().__init__(opener, self.files)
-        self.path = _PathInput(
-            _first_line(typed), "Type or paste a path", id="path", select_on_focus=False
-        )
-        self.path.border_title, self.path.cursor_blink = "Open a file", False
+        super().__init__("Open a file", prompt="Type or paste a path")
+        self.opener = opener
+        self.remember = remember
         self.reading: dict[str, str] = {}
+        self._first_path = first_line(typed)
         self._came_from: Path | None = None
-
-    def compose(self) -> ComposeResult:
-        yield from (self.head, self.path, self.pair, self.status, self.foot)
+        self.say(MISREAD)
 
     def on_mount(self) -> None:
-        self.path.select_all()
+        with self.search.prevent(self.search.Changed):
+            self.search.value = self._first_path
+        self.search.select_all()
 
     def on_input_changed(self) -> None:
-        self.attempt(lambda: self.say(""))
+        """An error was about the path as it was before."""
+        if self.message.is_error:
+            self.say(MISREAD)
+
+    # The list
+
+    @property
+    def _typed_folder(self) -> str:
+        return split_path(self.search.value)[0]
+
+    @property
+    def _typed_name(self) -> str:
+        return split_path(self.search.value)[1]
+
+    @property
+    def _listing_task(self) -> Task[Listing]:
+        folder = self._typed_folder
+        return Task(lane="folder", key=folder, doing="Listing", work=partial(list_folder, folder))
+
+    @property
+    def _listing(self) -> Listing | None:
+        return self.pictures.result(self._listing_task)
+
+    def refresh_list(self) -> None:
+        self.pictures.request(self._listing_task)
+        super().refresh_list()
+        if self._came_from and not self.pictures.is_pending(self._listing_task):
+            name = f"{text.visible(self._came_from.name)}/"
+            self.select(lambda file: file.name == name)
+            self._came_from = None
+
+    def before_key(self) -> None:
+        self.pictures.require(self._listing_task)
+        self.refresh_list()
+
+    def listed_for(self) -> object:
+        return self._listing, self._typed_name
+
+    def matches(self) -> list[File]:
+        if self._listing is None:
+            return []
+        typed = self._typed_name
+        offered = self._listing.offered(typed)
+        return narrowed(offered, typed, attrgetter("name")) if typed else offered
+
+    def starts_on(self, item: File) -> bool:
+        return item is not PARENT or bool(self._typed_name)
+
+    def line(self, item: File, width: int) -> Text:
+        name = Text(item.name)
+        if item.is_folder:
+            name.stylize(BOLD)
+        elif not item.looks_like_table:
+            name.stylize(DIM)
+        if typed := self._typed_name:
+            name.highlight_words([typed], theme_of(self.app).key, case_sensitive=False)
+        size = "" if item.size is None else size_in_words(item.size)
+        return name_and_note(name, size, width)
+
+    def list_title(self) -> str:
+        """The folder, by its end if it is too long."""
+        folder = text.visible(str(self._listing.folder)) if self._listing else ""
+        room = max(self.options.size.width - 4, 2)
+        return folder if len(folder) <= room else "…" + folder[1 - room :]
+
+    def list_position(self) -> str:
+        if self._listing and not self._listing.is_whole:
+            return f"only {len(self._listing.files):,} names read"
+        return super().list_position()
 
     # What the typed path and the cursor mean
 
     @property
-    def _listing(self) -> Task[Listing]:
-        folder = split_path(self.path.value)[0]
-        return Task("folder", folder, "Listing", partial(list_folder, folder))
-
-    @property
-    def _typed_in_full(self) -> bool:
+    def _is_typed_in_full(self) -> bool:
         """Whether the typed path names a file or a bundled table, whatever the list holds."""
-        folder, name = split_path(self.path.value)
-        if not name or self.files.was_moved:
+        if not self._typed_name or self.was_moved:
             return False
-        path = real_path(folder + name)
+        path = real_path(self._typed_folder + self._typed_name)
         return path.lower() in BUNDLED or exists(path)
 
     @property
     def _chosen(self) -> str:
         """The path that Enter would open, as it would be typed."""
-        (folder, name), entry = split_path(self.path.value), self.files.selected
-        if entry is None or (self._typed_in_full and entry.name != f"{name}/"):
+        folder, name = split_path(self.search.value)
+        file = self.selected
+        if file is None or (self._is_typed_in_full and file.name != f"{name}/"):
             return folder + name
-        if entry is ALL_PARQUET:
+        if file is ALL_PARQUET:
             return folder
-        return parent_of(folder) if entry is PARENT else folder + entry.name
+        return parent_of(folder) if file is PARENT else folder + file.name
 
     @property
     def _previewed(self) -> Task[Any] | None:
-        chosen = self._chosen
-        if self.files.selected is None and not self._typed_in_full:
+        if self.selected is ALL_PARQUET or not (self.selected or self._is_typed_in_full):
             return None
-        if self.files.selected is ALL_PARQUET:
-            return Task("preview", ALL_PARQUET, "", lambda: AS_ONE_TABLE)
-        if not split_path(chosen)[1]:
-            return Task("preview", chosen, "Listing", partial(list_folder, chosen))
-        return self.previewing("preview", real_path(chosen), self.reading)
+        chosen = self._chosen
+        if split_path(chosen)[1]:
+            source = real_path(chosen)
+            return previewing(self.opener, lane="preview", source=source, reading=self.reading)
+        return Task(lane="preview", key=chosen, doing="Listing", work=partial(list_folder, chosen))
 
-    def _list(self) -> None:
-        self.pictures.request(task := self._listing)
-        self.files.narrow(self.pictures.result(task), split_path(self.path.value)[1])
-        problem = "Press Enter to connect." if is_address(self.path.value) else ""
-        self.files.problem = problem or self.pictures.error(task) or ""
-        if self._came_from and not self.pictures.is_pending(task):
-            self.files.return_from(self._came_from)
-            self._came_from = None
-
-    def prepare(self) -> None:
-        width = min(max(self.size.width * 35 // 100, 30), 52)
-        self.place(*self.room(PATH_LINES).split_vertical(width))
-        self._list()
+    def request_preview(self) -> None:
         self.pictures.request(self._previewed)
         self.pictures.cancel_unrequested()
 
-    def prepare_for(self, key: str) -> bool:
-        if key not in NEED_THE_LIST:
-            return False
-        self._list()
-        return self.pictures.is_pending(self._listing) and not (
-            key == "enter" and self._typed_in_full
-        )
-
-    def say_keys_wait(self) -> None:
-        """A folder is listed sooner than a message could be read."""
+    def subject(self) -> Subject:
+        if self.selected is ALL_PARQUET:
+            return Subject(ALL_PARQUET.name, content=AS_ONE_TABLE)
+        if task := self._previewed:
+            title = split_path(self._chosen)[1] or (self.selected.name if self.selected else "")
+            return Subject(title, content=self.outcome(task))
+        if is_address(self.search.value):
+            return Subject(content="Press Enter to connect.")
+        if self._listing:
+            return Subject(content="No name matches.")
+        return Subject(content=self.pictures.error(self._listing_task))
 
     def draw(self) -> None:
-        self.draw_head()
-        task, entry = self._previewed, self.files.selected
-        title = split_path(self._chosen)[1] or (entry.name if entry else "")
-        self.preview.subject = Subject(title if task else "", "", self.outcome(task))
-        given = " · ".join(f"{name} {value}" for name, value in self.reading.items())
-        self.path.border_subtitle = plain(given)
-        hints = [("↑↓", "choose", ""), ("⏎", "open", "screen.take")]
-        hints += [("Tab", "complete", "screen.complete(True)"), ("←", "up", "screen.parent")]
-        hints += [("Ctrl+O", "reading", "screen.reading"), ("Esc", "back", "screen.back")]
-        self.draw_panels([*hints, HELP if self.path.before_name else ("F1", *HELP[1:])])
+        self.about = " · ".join(f"{name} {value}" for name, value in self.reading.items())
+        super().draw()
 
     # Keys
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+    def commands(self) -> Iterable[SystemCommand]:
+        yield SystemCommand(READING, "", self.ask_reading)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """Elsewhere in the path, ← and → move through its text."""
         if action == "parent":
-            return self.path.before_name
-        return (action, parameters) != ("complete", (False,)) or self.path.cursor_at_end
+            return self.search.is_before_name
+        if action == "complete":
+            return self.search.cursor_at_end
+        return super().check_action(action, parameters)
+
+    def paste(self, pasted: str) -> None:
+        """A whole path takes the place of the folder that is typed."""
+        if self.search.is_before_name and first_line(pasted).lstrip("'\" ").startswith(("/", "~")):
+            self.search.select_all()
+        super().paste(pasted)
 
     def _go_to(self, path: str) -> None:
-        self.path.value = path
-        self.path.cursor_position = len(path)
-        self.update()
+        self.search.value = path
+        self.search.cursor_position = len(path)
+
+    def _go_up(self) -> None:
+        self._came_from = self._listing.folder if self._listing else None
+        self._go_to(parent_of(self._typed_folder))
 
     def action_parent(self) -> None:
-        self._came_from = self.files.listing.folder if self.files.listing else None
-        self._go_to(parent_of(split_path(self.path.value)[0]))
+        self.attempt(self._go_up)
 
-    def action_complete(self, in_common: bool) -> None:
-        (folder, name), entry = split_path(self.path.value), self.files.selected
-        starting = [one.name for one in self.files.entries if one.name.startswith(name)]
-        letters = zip(*starting, strict=False)
-        shared = "".join(one[0] for one in takewhile(lambda one: len({*one}) == 1, letters))
-        if in_common and name and len(shared) > len(name) and not self.files.was_moved:
+    def action_complete(self) -> None:
+        self.attempt(self._complete)
+
+    def action_complete_shared(self) -> None:
+        self.attempt(self._complete_shared)
+
+    def _complete(self) -> None:
+        self.before_key()
+        if self.selected is PARENT:
+            self._go_up()
+        elif self.selected and self.selected is not ALL_PARQUET:
+            self._go_to(self._typed_folder + self.selected.name)
+
+    def _complete_shared(self) -> None:
+        """Complete the name as far as the matches agree, or else to the one under the cursor."""
+        self.before_key()
+        folder, name = split_path(self.search.value)
+        starting = [file.name for file in self.items if file.name.startswith(name)]
+        shared = os.path.commonprefix(starting)  # noqa: RUF071 (names, and not paths)
+        if name and len(shared) > len(name) and not self.was_moved:
             self._go_to(folder + shared)
-        elif entry is PARENT:
-            self.action_parent()
-        elif entry and entry is not ALL_PARQUET:
-            self._go_to(folder + entry.name)
+        else:
+            self._complete()
 
-    def action_take(self) -> None:
-        self.attempt(self._open)
-
-    def _open(self) -> None:
+    def take(self) -> None:
+        if not self._is_typed_in_full:
+            self.before_key()
         chosen = self._chosen
-        path = expanded(source := real_path(chosen) or ".")
-        if self.files.selected is PARENT and not self.files.typed:
-            self.action_parent()
-        elif self.files.selected is ALL_PARQUET:
+        source = real_path(chosen) or "."
+        path = expanded(source)
+        if self.selected is PARENT and not self._typed_name:
+            self._go_up()
+        elif self.selected is ALL_PARQUET:
             self.open_file(source, {**self.reading})
         elif path.is_dir() and chosen.lower() not in BUNDLED:
-            self._go_to(chosen and chosen.removesuffix("/") + "/")
+            self._go_to(chosen.removesuffix("/") + "/" if chosen else "")
         else:
             if path.exists() and not path.is_dir():
-                regular_size(path)
+                regular_size(path)  # refuses a pipe or a device
             if is_address(chosen):  # its password is not to stay on the screen
-                self._go_to(chosen := without_passwords(chosen))
+                chosen = without_passwords(chosen)
+                with self.search.prevent(self.search.Changed):
+                    self._go_to(chosen)
             self.remember(chosen)
             self.open_file(source, {**self.reading})
 
     def open_file(self, source: str, reading: dict[str, Any]) -> None:
         self.opener.open(source, self, reading)
 
-    def action_reading(self) -> None:
-        def take(values: dict[str, str]) -> Callable[[], None]:
+    def ask_reading(self) -> None:
+        def take(values: Values) -> Callable[[], None]:
             reading = {name: value for name, value in values.items() if value}
-            Options().changed(reading)
+            Options().changed(reading)  # refuses a bad value while the form is open
             return partial(setattr, self, "reading", reading)
 
         entries = [
             Entry(
-                name,
-                name.capitalize(),
-                self.reading.get(name, ""),
-                "a SELECT from data" if name == "query" else "found by itself",
+                name=name,
+                label=name.capitalize(),
+                value=self.reading.get(name, ""),
+                hint="a SELECT from data" if name == "query" else "found by itself",
                 has_lines=name == "query",
             )
             for name in READ_HERE
         ]
-        self.app.push_screen(Form("How the file is read", entries, take))
+        self.open_dialog(Form(READING, entries, take))

@@ -25,10 +25,9 @@ from tui.dialogs.form import Form
 from tui.dialogs.saving import export_evaluation, lane_of
 from tui.runtime.jobs import Work
 from tui.screens.base import BaseScreen
-from tui.screens.browser import Browser
+from tui.screens.browser import Browser, Opener
 from tui.screens.evaluation_panels import Changes, Nodes, Summary
 from tui.screens.first import HELP, LIST_KEYS
-from tui.screens.opening import Opener
 from tui.screens.tables import TableChooser
 from tui.state.loading import Catalog, catalog_of, is_quick
 from tui.state.open_tree import Message
@@ -50,7 +49,7 @@ class EvaluationBrowser(Browser):
     ) -> None:
         super().__init__(opener, typed, lambda _: None)
         self.model, self.show_evaluation = model, show
-        self.path.border_title = "Evaluate the tree, unchanged, on the rows of a file"
+        self.heading = "Evaluate the tree, unchanged, on the rows of a file"
         schema = model.schema
         query, location = schema.options.query, schema.origin.location
         if model.dataset and query and not is_server_or_database_file(location):

@@ -31,7 +31,8 @@ from tui.screens.setup import SetUp
 from tui.screens.starting import Starting
 from tui.screens.tables import TableChooser
 from tui.screens.unsaved import Unsaved
-from tui.state.loading import Catalog, Loaded, Setting, is_quick, load
+from tui.state.loading import Catalog, Loaded, is_quick, load
+from tui.state.setting import Setting
 
 SCIPY_LOADS_AFTER = 0.8
 RETURNED = "Saved or not, explore() returns the present tree, with all your changes."

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from dtcore import text
+from dtcore.export import class_symbol
 from dtcore.session import (
     CategoryShares,
     ColumnPreview,
@@ -14,21 +15,37 @@ from dtcore.session import (
     TablePreview,
     TreePreview,
 )
-from dtcore.text import clipped, visible
 from tui.screens.distributions import picture, sparkline, summary
 from tui.state.folders import Listing
 from tui.widgets.lines import Lines
 from tui.widgets.marks import class_bar, class_name
+from tui.widgets.tabular import Column, fitted_table
 from tui.widgets.text import padded, plain, wrapped
-from tui.widgets.theme import BOLD, DIM
+from tui.widgets.theme import BOLD, DIM, foreground
 
-Content = TablePreview | TreePreview | Listing | str
-NARROWEST, ROOMY, WIDEST, GAP, WIDEST_PICTURE = 4, 12, 22, 2, 100
+NARROWEST, ROOMY, WIDEST = 4, 12, 22
+"""Widths of a column of the first rows."""
+GAP = 2
+WIDEST_PICTURE = 100
 DECIMALS = 5
+BAGS = [(10, 0, "0.00", "0.00"), (8, 2, "0.32", "0.72"), (5, 5, "0.50", "1.00")]
+"""The balls of two classes, with their gini and entropy."""
+ABOUT_BALLS = """\
+A tree splits its rows into groups that are less mixed. Gini and entropy measure how mixed a \
+group is.
+
+Press Enter to add and remove balls, and see both worked out."""
+
+
+class Balls:
+    """Stands for the lesson on balls."""
+
+
+Content = TablePreview | TreePreview | Listing | Balls | str
 
 
 class Subject(NamedTuple):
-    """What is under the cursor. Its content is a plain line if it has no preview."""
+    """What is under the cursor. Its content is plain text if it has no other preview."""
 
     title: str = ""
     caption: str = ""
@@ -44,10 +61,11 @@ class Preview(Lines):
         return self.subject.title
 
     def lines(self, width: int, height: int) -> list[Text]:
-        return self.remembered((self.subject, width, height), lambda: self._lines(width, height))
+        key = self.subject, width, height
+        return self.remembered(key, lambda: self._lines(width - 2, height))
 
     def _lines(self, width: int, height: int) -> list[Text]:
-        (_, caption, content, _), width = self.subject, width - 2
+        caption, content = self.subject.caption, self.subject.content
         self.position = ""
         lines = wrapped(plain(caption, BOLD), width) if caption else []
         if isinstance(content, TablePreview):
@@ -55,9 +73,11 @@ class Preview(Lines):
         elif isinstance(content, TreePreview):
             lines += self._tree(content, width)
         elif isinstance(content, Listing):
-            lines += self._folder(content, height)
+            lines += _folder(content, height)
+        elif isinstance(content, Balls):
+            lines += [Text(), *_bags(width), *_paragraphs(ABOUT_BALLS, width)]
         elif content:
-            lines += [line for part in content.split("\n") for line in wrapped(part, width)]
+            lines += _paragraphs(content, width)
         return [Text.assemble(" ", padded(line, width)) for line in lines[:height]]
 
     def _table(self, table: TablePreview, width: int, height: int) -> list[Text]:
@@ -65,87 +85,126 @@ class Preview(Lines):
         if not self.subject.is_bundled:
             lines += wrapped(table.layout, width)
         elif table.algorithm:
-            lines[0] += Text.assemble((" · opens as ", DIM), (table.algorithm, self.theme.key))
+            opens_as = Text.assemble(("opens as ", DIM), (table.algorithm, self.theme.key))
+            together = Text.assemble(table.size, (" · ", DIM), opens_as)
+            lines = [together] if together.cell_len <= width else [*lines, opens_as]
         if target := table.target:
-            sampled = f" in the first {table.sampled:,} rows" if table.sampled else ""
-            tall = max(min(height // 4, 9), 2)
-            lines += self._target(target.name, target.distribution, sampled, width, tall)
+            about, drawn = self._target(target.distribution, width, height=min(height // 4, 9))
+            if table.sampled:
+                about += f" in the first {table.sampled:,} rows"
+            lines += [Text(), *_target_heading(target.name, about, width), *drawn]
         return [*lines, Text(), *self._rows(table, width, height - len(lines) - 1)]
 
-    def _target(
-        self, name: str, values: Distribution, where: str, width: int, height: int
-    ) -> list[Text]:
-        width, about, lines = min(width, WIDEST_PICTURE), "", []
-        if isinstance(values, CategoryShares):
-            about = f" · {text.plural(values.categories, 'class', 'classes')}"
-            legend = summary(values, width, counts=True)
-            if legend.plain.endswith(" …"):
-                legend = summary(values, width)
-            lines = [class_bar(values.counts[:, 0], width, self.theme), legend]
-        elif isinstance(values, NumberSpread):
+    def _target(self, values: Distribution, width: int, height: int) -> tuple[str, list[Text]]:
+        """A few words on the target's values, and a picture of them."""
+        width = min(width, WIDEST_PICTURE)
+        if isinstance(values, NumberSpread):
             about = f" · {summary(values, width).plain}, mean {values.show(values.mean)}"
-            lines = picture(values, width, height + 2, self.theme)
-        heading = Text.assemble(("Target ", DIM), (clipped(name, width // 2), BOLD))
-        return [Text(), heading.append(about + where, DIM), *lines]
+            return about, picture(values, width, max(height, 2) + 2, self.theme, is_target=True)
+        if values is None:
+            return "", []
+        legend = summary(values, width, with_counts=True)
+        if legend.plain.endswith(" …"):
+            legend = summary(values, width)
+        about = f" · {text.plural(values.categories, 'class', 'classes')}"
+        return about, [class_bar(values.counts[:, 0], width, self.theme), legend]
 
     def _rows(self, table: TablePreview, width: int, height: int) -> list[Text]:
         """The first rows under each column's distribution, with the target always at the right."""
         rows = max(height - 2, 1)
         least = min(max(width // table.columns - 3 * GAP, NARROWEST), ROOMY)
-        last = [self._column(table.target, rows, least, width // 3, True)] if table.target else []
-        room = width - sum(column[0].cell_len for column in last)
-        columns: list[list[Text]] = []
-        for sample in table.others:
-            if room < NARROWEST + GAP:
-                break
-            column = self._column(sample, rows, least, max(width // 4, ROOMY), False)
-            if column[0].cell_len + GAP > room:
-                if sample.is_number or room < 8 + GAP:
-                    break
-                column = self._column(sample, rows, least, room - GAP, False)
-            columns.append(column)
+        targets = []
+        room = width
+        if table.target:
+            widths = range(least, max(width // 3, ROOMY) + 1)
+            targets = [self._column(table.target, rows, widths, is_target=True)]
+            room -= targets[0][0].cell_len
+        samples = table.others
+        if self.subject.is_bundled:  # its identifiers are the least worth seeing
+            samples = sorted(samples, key=lambda sample: not sample.in_use)
+        others = []
+        for sample in samples:
+            column = self._column(sample, rows, range(least, max(width // 4, ROOMY) + 1))
             room -= column[0].cell_len + GAP
-        columns += last
+            if room < 0:
+                break
+            others.append(column)
+        columns = others + targets
         if len(columns) < table.columns:
             self.position = f"{len(columns)} of {table.columns:,} columns"
         return [Text(" " * GAP).join(cells) for cells in zip(*columns, strict=True)]
 
     def _column(
-        self, sample: ColumnPreview, rows: int, least: int, most: int, is_target: bool
+        self, sample: ColumnPreview, rows: int, widths: range, is_target: bool = False
     ) -> list[Text]:
-        values, words = sample.distribution, sample.cells[:rows]
-        right = sample.is_number
-        cells = [plain(word) for word in (_on_their_points(words) if right else words)]
+        """The name, the sparkline and the first cells. Only words are cut, and never a number."""
+        values = sample.distribution
+        words = sample.cells[:rows]
+        are_numbers = False
         if isinstance(values, CategoryShares) and values.are_classes:
-            labels, right = {name: label for label, name in enumerate(values.names)}, False
-            cells = [class_name(labels[w], w) if w in labels else plain(w) for w in words]
+            labels = {name: label for label, name in enumerate(values.names)}
+            cells = [class_name(labels[word], word) if word in labels else Text() for word in words]
+        elif sample.is_number:
+            are_numbers = True
+            cells = [plain(number) for number in _on_their_points(words)]
+        else:
+            cells = [plain(word) for word in words]
         cells = [cell if cell.plain.strip() else Text("?", DIM) for cell in cells]
         heading = plain(sample.name, self.theme.key if is_target else BOLD)
-        width = min(max(least, *(cell.cell_len for cell in (heading, *cells))), most, WIDEST)
+        widest_cell = max((cell.cell_len for cell in cells), default=0)
+        width = min(max(widths.start, heading.cell_len, widest_cell), widths.stop - 1, WIDEST)
+        if are_numbers:
+            width = max(width, widest_cell)
+        in_use = sample.in_use or is_target
         for cell in (heading, *cells):
-            cell.pad_left(max(width - cell.cell_len, 0) if right else 0)
-            if not (sample.in_use or is_target):
+            if are_numbers:
+                cell.pad_left(max(width - cell.cell_len, 0))
+            if not in_use:
                 cell.stylize(DIM)
-        spark = sparkline(values, width, self.theme, sample.in_use or is_target)
+        spark = sparkline(values, width, self.theme, in_use=in_use, is_target=is_target)
         return [padded(cell, width) for cell in (heading, spark, *cells)]
 
     def _tree(self, tree: TreePreview, width: int) -> list[Text]:
+        about, drawn = self._target(tree.classes, width, height=0)
         return [
-            Text(f"A saved tree, grown on {visible(tree.data)}", BOLD),
+            plain(f"A saved tree, grown on {tree.data}", BOLD),
             Text.assemble(tree.size, (" · ", DIM), (tree.algorithm, self.theme.key)),
-            *self._target(tree.target, tree.classes, "", width, 0),
             Text(),
-            *map(Text, tree.outline),
+            *_target_heading(tree.target, about, width),
+            *drawn,
+            Text(),
+            *(part for line in tree.outline for part in wrapped(Text(line), width)),
         ]
 
-    def _folder(self, listing: Listing, height: int) -> list[Text]:
-        entries, folders = listing.entries, listing.folders
-        files = text.plural(len(entries) - folders, "file")
-        about = (
-            f"{text.plural(folders, 'folder')} and {files}{'' if listing.is_whole else ' or more'}"
-        )
-        names = (Text(entry.name, BOLD if entry.is_folder else "") for entry in entries[:height])
-        return [Text(about, DIM), Text(), *names]
+
+def _target_heading(name: str, about: str, width: int) -> list[Text]:
+    name = text.clipped(name, width // 2)
+    return wrapped(Text.assemble(("Target ", DIM), (name, BOLD), (about, DIM)), width)
+
+
+def _paragraphs(words: str, width: int) -> list[Text]:
+    return [line for part in words.split("\n") for line in wrapped(plain(part), min(width, 72))]
+
+
+def _bags(width: int) -> list[Text]:
+    def bag(*counts: int) -> Text:
+        balls = Text()
+        for label, count in enumerate(counts):
+            balls.append(f"{class_symbol(label)} " * count, foreground(label))
+        return balls
+
+    firsts, seconds, ginis, entropies = zip(*BAGS, strict=True)
+    bags = Column("", [*map(bag, firsts, seconds)], right=False)
+    lines = fitted_table([bags, Column("gini", ginis), Column("entropy", entropies)], width, gap=3)
+    return [lines[0], *(spaced for line in lines[1:] for spaced in (line, Text()))]
+
+
+def _folder(listing: Listing, height: int) -> list[Text]:
+    folders = text.plural(listing.folders, "folder")
+    files = text.plural(len(listing.files) - listing.folders, "file")
+    about = f"{folders} and {files}" if listing.is_whole else f"{folders} and {files} or more"
+    names = (Text(file.name, BOLD if file.is_folder else "") for file in listing.files[:height])
+    return [Text(about, DIM), Text(), *names]
 
 
 def _on_their_points(numbers: Sequence[str]) -> list[str]:

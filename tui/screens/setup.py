@@ -1,26 +1,29 @@
-"""The set-up view: how a file was read, and what each column is for."""
+"""The set-up view: how a table was read, and what each column is for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import ClassVar
 
 from rich.text import Text
 from textual import events
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.geometry import Region
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import ActiveBinding, Binding, BindingType
+from textual.suggester import SuggestFromList
 
 from dtcore import text
 from dtcore.database import is_database, is_server_or_database_file
 from dtcore.errors import DtreeError
 from dtcore.fit import TableDataset
 from dtcore.loading import load_table
-from dtcore.options import OF_CLASSES, OPTIONS, READING, Options
-from dtcore.read import Source, find_name, is_date, look_up_name
-from dtcore.session import options_toggling
+from dtcore.options import OF_READING, Options
+from dtcore.read import Source
+from dtcore.session import Distribution, NumberSpread, column_distribution
 from dtcore.table import (
+    Column,
     Condition,
+    Table,
     keeping_target,
     selection_notes,
     target_name,
@@ -28,58 +31,255 @@ from dtcore.table import (
     with_renamed_columns,
     without_columns,
 )
-from tui.dialogs.dialog import Question
-from tui.dialogs.fields import Entry
+from dtcore.tree import Classification
+from tui.dialogs.dialog import Act, Question
+from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import Form
 from tui.dialogs.order import OrderDialog
 from tui.dialogs.settings import option_entry, option_values
-from tui.screens.columns import Columns, Picture
-from tui.screens.first import HELP, LIST_KEYS, FirstScreen
-from tui.state.loading import Setting
-from tui.widgets.panel import Strips, are_crowded
+from tui.runtime.jobs import Jobs, Pending, Task
+from tui.screens.base import BaseScreen
+from tui.screens.distributions import picture, sparkline, summary
+from tui.screens.picker import in_footer_order, narrowed
+from tui.state.setting import FEATURE, FREQUENCIES, LEFT_OUT, TARGET, Setting
+from tui.widgets.histogram import class_entry
+from tui.widgets.lines import FAR, CursorList, Lines
+from tui.widgets.panel import Panel, Strips
+from tui.widgets.tabular import Column as Cells
+from tui.widgets.tabular import Stretch, fitted_table, words_column
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
-KIND_OPTIONS = {"category": "categorical", "number": "numeric", "date": "dates"}
-CHANGES = {"t": "target", "Space": "use", "c": "kind", "r": "task"}
-OF_COLUMNS = "header", "skip", "separator", "sheet", "table"
+CHANGE_THE_COLUMNS = "header", "skip", "separator", "sheet", "table"
+"""The options after whose change the table may have other columns."""
 OF_FILES = "encoding", "separator", "header", "skip", "sheet"
-NEVER_WAIT = "escape", "ctrl+c", "q", "question_mark", "f1"
-SPARE_HINTS = "f", "w", "Esc"
-"""The keys that a narrow footer leaves to the help, in turn."""
-FEWEST_CONDITIONS, CONDITION_HINT = 3, "age >= 18 · city in Oslo,Rome · age is not missing"
-SMALLEST_PICTURE, BESIDE_FROM, BELOW_FROM = 9, 150, 24
+FEWEST_CONDITIONS = 3
+CONDITION_HINT = "age >= 18 · city in Oslo,Rome · age is not missing"
+SMALLEST_PICTURE, TALLEST_PICTURE = 8, 22
+TALL_SCREEN = 30
+"""From this height on, a long list of columns leaves room for the picture."""
+USES = {
+    FEATURE: "a column to split on",
+    TARGET: "the target, to be predicted",
+    LEFT_OUT: "left out",
+    FREQUENCIES: "frequencies: how often each row counts",
+}
+TASKS = {"": "automatic", "classification": "classification", "regression": "regression"}
+KINDS = {"": "automatic", "number": "numbers", "category": "categories", "date": "dates"}
+
+Key = tuple[Column, str | None]
+"""A column, and the name of the target that its distribution depends on, if any."""
 
 
-class SetUp(FirstScreen):
+class Columns(CursorList):
+    """A line for each column. A distribution is worked out when it first comes into sight."""
+
+    name = "Columns"
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.known: dict[Key, Distribution] = {}
+
+    @property
+    def table(self) -> Table:
+        """With the rows that the setting selects, if it is sound."""
+        return self.setting.dataset.table if self.setting.dataset else self.setting.table
+
+    @property
+    def length(self) -> int:
+        return len(self.table.columns)
+
+    @property
+    def selected(self) -> Column:
+        return self.table.columns[self.cursor]
+
+    def change(self, setting: Setting) -> None:
+        before, self.setting = self.table, setting
+        if self.table is not before:
+            self.known = {}
+        self.move(0)
+
+    def is_target(self, column: Column) -> bool:
+        dataset = self.setting.dataset
+        return dataset is not None and column.name == dataset.target.name
+
+    def key_of(self, column: Column, by_class: bool) -> Key:
+        dataset = self.setting.dataset
+        if dataset and not dataset.regression and (by_class or self.is_target(column)):
+            return column, dataset.target.name
+        return column, None
+
+    def counting(self, height: int, with_picture: bool) -> Task[None] | None:
+        """Working out the distributions that are in sight, if some are not known yet."""
+        known = self.known
+        dataset = self.setting.dataset.local_rows if self.setting.dataset else None
+        in_sight = [self.table.columns[index] for index in self.listed(self.length, height - 1)]
+        keys = [self.key_of(column, by_class=False) for column in in_sight]
+        if with_picture:
+            keys.append(self.key_of(self.selected, by_class=True))
+        if all(key in known for key in keys):
+            return None
+
+        def work() -> None:
+            for column, target in keys:
+                if (column, target) not in known:
+                    by_class = target is not None
+                    known[column, target] = column_distribution(column, dataset, by_class)
+
+        return Task(lane="columns", key=keys, doing="Counting", work=work)
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        shown = self.listed(self.length, height - 1)
+        key = self.setting, shown, width, len(self.known)
+        heading, *rows = self.remembered(key, lambda: self._table(shown, width - 3))
+        reason = self._why_left_out(self.cursor)
+        is_whole = reason in rows[self.cursor - shown.start].plain
+        self.key = Text() if is_whole else plain(reason)
+        lines = [Text.assemble("  ", heading)]
+        for index, row in zip(shown, rows, strict=True):
+            lines.append(self.marked(Text.assemble(" ", row), width, index == self.cursor))
+        return lines
+
+    def _table(self, shown: range, width: int) -> list[Text]:
+        missing = [self.table.missing(index) for index in shown]
+        columns: list[Cells | Stretch] = [
+            Cells("use", [self._mark(index) for index in shown], right=False),
+            words_column("column", [self._name(index) for index in shown], least=width // 4),
+            Cells("kind", [_kind(self.table.columns[index]) for index in shown], right=False),
+            Cells("missing", [Text(f"{rows:,}", "" if rows else DIM) for rows in missing]),
+            Stretch(
+                heading="values",
+                draw=lambda room: [self._values(index, room) for index in shown],
+                least=12,
+                most=width,
+                priority=1,
+            ),
+        ]
+        return fitted_table(columns, width)
+
+    def _why_left_out(self, index: int) -> str:
+        dataset = self.setting.dataset
+        if dataset is None or self.is_target(self.table.columns[index]):
+            return ""
+        return dataset.left_out.get(index, "")
+
+    def _mark(self, index: int) -> Text:
+        if self.setting.dataset is None:
+            return Text("?", DIM)
+        if self.is_target(self.table.columns[index]):
+            return Text("target", self.theme.key)
+        return Text("–", DIM) if self._why_left_out(index) else Text("✓")
+
+    def _name(self, index: int) -> Text:
+        column = self.table.columns[index]
+        if self.is_target(column):
+            return plain(column.name, self.theme.key)
+        return plain(column.name, DIM if self._why_left_out(index) else "")
+
+    def _values(self, index: int, room: int) -> Text:
+        """The sparkline and the range, or why the column is left out."""
+        column, reason = self.table.columns[index], self._why_left_out(index)
+        key = self.key_of(column, by_class=False)
+        spark_room = min(max(room // 3, 10), 32, room)
+        words_room = room - spark_room - 2
+        if reason or key not in self.known:
+            return plain(reason, DIM)
+        values, is_target = self.known[key], self.is_target(column)
+        spark = sparkline(values, spark_room, self.theme, is_target=is_target)
+        words = summary(values, words_room)
+        return Text.assemble(spark, "  ", words) if words.cell_len <= words_room else spark
+
+
+def _kind(column: Column) -> str:
+    field = column.field
+    kind = "ordered" if field.ordered else field.kind
+    return f"{kind} {len(field.categories):,}" if column.is_category else kind
+
+
+class ColumnPicture(Lines):
+    """The selected column's distribution, divided by class."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+
+    @property
+    def title(self) -> str:
+        return self.columns.selected.name
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        columns = self.columns
+        key = columns.key_of(columns.selected, by_class=True)
+        if key not in columns.known:
+            self.key = Text()
+            return []
+        values = columns.known[key]
+        self.key = self._legend() if values and values.classes else Text()
+        make = partial(self._lines, values, width - 2, height)
+        return self.remembered((key, columns.setting, width, height), make)
+
+    def _lines(self, values: Distribution, width: int, height: int) -> list[Text]:
+        lines = wrapped(plain(" · ".join(self._facts(values, width))), width)[:3]
+        if height > 10:
+            lines.append(Text())
+        height = min(height - len(lines), TALLEST_PICTURE)
+        is_target = self.columns.is_target(self.columns.selected)
+        lines += picture(values, width, height, self.theme, is_target=is_target)
+        return [Text.assemble(" ", line) for line in lines]
+
+    def _facts(self, values: Distribution, width: int) -> Iterable[str]:
+        if isinstance(values, NumberSpread):
+            yield summary(values, width).plain
+            yield f"mean {values.show(values.mean)}"
+        elif values:
+            names = ("class", "classes") if values.are_classes else ("category", "categories")
+            counted = text.plural(values.categories, *names)
+            yield f"{counted}, lowest first" if values.are_ordered else counted
+        table = self.columns.table
+        missing = table.missing(self.columns.cursor)
+        yield f"{missing:,} missing" if missing else "none missing"
+        if table.is_sample:
+            yield f"drawn from a sample of {table.rows:,}"
+
+    def _legend(self) -> Text:
+        dataset = self.columns.setting.dataset
+        assert dataset and isinstance(dataset.target, Classification)
+        names = dataset.target.names
+        labels = range(len(names))
+        entries = (class_entry(label, names[label], labels, self.theme) for label in labels)
+        return Text("  ").join([plain(dataset.target.name), *entries])
+
+
+class SetUp(BaseScreen):
     """The list of a table's columns, where the target, the features and their kinds are chosen."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        *LIST_KEYS,
-        Binding("space", "change('use')"),
-        Binding("t", "change('target')"),
-        Binding("c", "change('kind')"),
-        Binding("r", "change('task')"),
-        Binding("f", "change('frequency')"),
-        Binding("O", "order"),
-        Binding("w", "where"),
-        Binding("o", "reading"),
-        Binding("R", "recover"),
-        Binding("enter", "start"),
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home", f"move({-FAR})", show=False),
+        Binding("end", f"move({FAR})", show=False),
+        Binding("enter", "start", "start"),
+        Binding("right", "target", "target"),
+        Binding("space", "use", "use"),
+        Binding("e", "edit", "edit"),
+        Binding("o", "reading", "options"),
+        Binding("slash", "find", show=False),
+        Binding("escape", "back", "back"),
+        Binding("ctrl+p", "palette", "more"),
+        Binding("question_mark", "help", "help"),
+        Binding("q,ctrl+c", "app.quit", show=False),
     ]
     KEYS: ClassVar = {
         "Setting up a table": {
             "↑ ↓": "Select another column",
-            "t": "Make it the target: the column to predict",
-            "Space": "Use it as a feature, or leave it out",
-            "c": "Read it as another kind: numbers, dates or categories",
-            "r": "Switch between classification and regression",
-            "O": "Put its categories in order, so that only neighbours are grouped",
-            "w": "Keep only the rows that meet some conditions",
-            "f": "Make it the frequencies: each row stands for that many rows",
-            "o": "Change how it is read, name its columns, or derive more with a query",
+            "/": "Find a column by its name",
+            "→": "Make it the target: the column to predict",
+            "Space": "Use it, or leave it out",
+            "e": "Edit it: its use, the task, its kind, the order of its categories, its name",
+            "o": "Change how the table is read, or derive more columns with a query",
+            "Ctrl+P": "Keep only some rows",
             "Enter": "Start exploring",
-            "R": "Restore unsaved work",
             "Esc": "Cancel the reading, or go back",
             "q": "Quit",
         },
@@ -99,62 +299,85 @@ class SetUp(FirstScreen):
         start: Callable[[TableDataset], None],
         offer_recovery: Callable[[], None],
     ) -> None:
-        self.columns, self.notes = Columns(setting), Strips(id="notes")
-        super().__init__(self.columns, Picture(self.columns))
-        self.source, self.start, self.offer_recovery = source, start, offer_recovery
-        self._first = setting
+        super().__init__()
+        self.source = source
+        self.start = start
+        self.offer_recovery = offer_recovery
         self.was_named = False
         """Whether the data came from the command line, so that there is no way back to it."""
+        self._first_options = setting.options
+        self.columns = Columns(setting)
+        self.notes = Strips(id="notes")
+        self.list_panel = Panel(self.columns, id="list")
+        self.picture_panel = Panel(ColumnPicture(self.columns), id="preview")
+        self.pictures = Jobs(self.call_later, self._update_soon)
+        """Work that only fills in the distributions. It holds up no key."""
         is_small = setting.table.rows < 20_000 and not setting.table.is_remote
         self.jobs.patience = self.pictures.patience = 0.25 if is_small else 0
-        self.say(setting.problem, is_error=True)
+        if setting.dataset:
+            target = setting.dataset.target.name
+            self.say(f"The tree will predict {target}. Press → on another column to change it.")
+        else:
+            self.say(setting.problem, is_error=True)
+
+    @property
+    def setting(self) -> Setting:
+        return self.columns.setting
+
+    # Drawing
 
     def compose(self) -> ComposeResult:
-        yield from (self.head, self.notes, self.pair, self.status, self.foot)
+        yield self.head
+        yield self.notes
+        yield self.list_panel
+        yield self.picture_panel
+        yield self.status
+        yield self.foot
 
-    def action_recover(self) -> None:
-        self.attempt(self.offer_recovery)
+    def on_unmount(self) -> None:
+        self.pictures.cancel()
 
-    def prepare_for(self, key: str) -> bool:
-        """Each change starts from the outcome of the one before it."""
-        return self.jobs.busy("read") and key not in NEVER_WAIT
+    @property
+    def settled(self) -> bool:
+        return super().settled and not self.pictures.running
+
+    def arrange_panels(self) -> None:
+        """The list takes the lines that it needs. The picture has the rest, if that is enough."""
+        self.notes.styles.height = notes = len(self._notes())
+        room = self.size.height - notes - 3  # the header, the status and the footer
+        height = self.columns.length + 3  # the headings and the border
+        if self.size.height >= TALL_SCREEN:
+            height = min(height, room * 2 // 3)
+        has_picture = room - height >= SMALLEST_PICTURE
+        self.picture_panel.display = has_picture
+        self.list_panel.styles.height = height if has_picture else "1fr"
 
     def prepare(self) -> None:
-        self.notes.styles.height = notes = len(self._notes())
-        self.place(*self._divided(self.room(notes)))
-        if self.panel.is_on_show:
-            self.pictures.request(self.columns.task(self.panel.room.height, self.beside.display))
+        height = self.list_panel.room.height
+        self.pictures.request(self.columns.counting(height, self.picture_panel.display))
         self.pictures.cancel_unrequested()
 
-    def _divided(self, room: Region) -> tuple[Region, Region]:
-        """The picture goes under a short list. A long one has it beside or under it, if at all."""
-        if room.height - (needed := self.columns.length + 3) >= SMALLEST_PICTURE:
-            return room.split_horizontal(needed)
-        if room.width >= BESIDE_FROM:
-            return room.split_vertical(room.width * 65 // 100)
-        if room.height >= BELOW_FROM:
-            return room.split_horizontal(room.height * 3 // 5)
-        return room, Region()
-
     def _notes(self) -> list[Text]:
-        table, dataset = self.columns.table, self.columns.setting.dataset
-        own, problems = self.columns.selected.notes, dataset.problems if dataset else ()
-        rows = []
+        """How the table was read and what was left out, in a quarter of the screen at most."""
+        table, dataset = self.columns.table, self.setting.dataset
+        notes = [table.origin.described]
         if dataset:
-            rows += selection_notes(table, dataset.options)
-            rows += dataset.schema.unused.notes(dataset.target.name)
-        notes = dict.fromkeys([table.origin.described, *rows, *own, *problems, *table.notes])
+            notes += selection_notes(table, dataset.options)
+            notes += dataset.schema.unused.notes(dataset.target.name)
+        notes += self.columns.selected.notes
+        if dataset:
+            notes += dataset.problems
+        notes += table.notes
+        width = self.size.width - 2
         most = max(self.size.height // 4, 2)
-        wraps = (line for note in notes for line in wrapped(note, self.size.width - 2))
-        if len(lines := list(islice(wraps, most + 1))) <= most:
+        all_lines = (line for note in dict.fromkeys(notes) for line in wrapped(note, width))
+        lines = list(islice(all_lines, most + 1))
+        if len(lines) <= most:
             return lines
         return [*lines[: most - 1], Text("… a column's notes come first when it is selected", DIM)]
 
-    def on_paste(self, event: events.Paste) -> None:
-        self.hint_at_pasting(event.text, "Esc")
-
     def draw(self) -> None:
-        table, dataset = self.columns.table, self.columns.setting.dataset
+        table, dataset = self.columns.table, self.setting.dataset
         about = f" · {text.plural(table.size, 'row')}"
         if dataset:
             task = "regression" if dataset.regression else "classification"
@@ -162,69 +385,78 @@ class SetUp(FirstScreen):
             about = f" · {rows} · {task} of {dataset.target.name}"
         self.head.show([Text.assemble(" ", plain(table.origin.name, BOLD), plain(about))])
         self.notes.show(self._notes())
-        hints = [("↑↓", "column", ""), ("⏎", "start", "screen.start")]
-        hints += [(key, what, f"screen.change('{what}')") for key, what in CHANGES.items()]
-        hints += [("O", "order", "screen.order"), ("w", "rows", "screen.where")]
-        hints += [("f", "frequency", "screen.change('frequency')")]
-        hints += [("o", "reading", "screen.reading"), ("Esc", "back", "screen.back"), HELP]
-        for spare in SPARE_HINTS:
-            if are_crowded(hints[1:], self.size.width):
-                hints = [hint for hint in hints if hint[0] != spare]
-        self.draw_panels(hints)
+        self.list_panel.draw(focused=True)
+        self.picture_panel.draw(focused=False)
 
-    def action_change(self, what: str) -> None:
-        self.attempt(lambda: self._try(self._changed(what)))
+    def footer_keys(self) -> list[ActiveBinding]:
+        return in_footer_order(super().footer_keys())
 
-    def _changed(self, what: str) -> Options:
-        setting, index = self.columns.setting, self.columns.cursor
-        options, dataset, column = setting.options, setting.dataset, setting.table.columns[index]
+    # Keys
 
-        def without(names: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple(name for name in names if look_up_name(name, setting.table.names) != index)
+    def commands(self) -> Iterable[SystemCommand]:
+        yield SystemCommand("Make the column the target", "→", self.action_target)
+        yield SystemCommand("Use or leave out the column", "Space", self.action_use)
+        yield SystemCommand("Edit the column: use, task, kind, name", "e", self.action_edit)
+        yield SystemCommand("Put the categories in order", "", self.action_order)
+        yield SystemCommand("Find a column", "/", self.action_find)
+        yield SystemCommand("Keep only some rows", "", partial(self._in_turn, self._ask_rows))
+        yield SystemCommand("How the table is read", "o", self.action_reading)
+        yield SystemCommand("Restore unsaved work", "", partial(self.attempt, self.offer_recovery))
 
-        is_other = what == "task" or column.name != target_name(setting.table, options)
-        if dataset and what in ("target", "task") and is_other:  # they name the old classes
-            options = options.changed(dict.fromkeys(OF_CLASSES))
-        if what == "target":
-            features = without(options.features)
-            if features:  # the old target becomes a feature again
-                features += (target_name(setting.table, options),)
-            return replace(
-                options, target=column.name, task=None, criterion=None, features=without(features)
-            )
-        if what == "frequency":
-            if options.frequency and find_name(options.frequency, setting.table.names) == index:
-                return replace(options, frequency=None)
-            return replace(options, frequency=column.name, features=without(options.features))
-        if what == "kind":
-            options = with_order(options, setting.table.names, [index], None)
-            asked = {name: without(getattr(options, name)) for name in KIND_OPTIONS.values()}
-            if options.changed(asked) == setting.options:
-                dated = column.is_category and any(map(is_date, column.samples(20)))
-                kind = "category" if not column.is_category else "date" if dated else "number"
-                asked[KIND_OPTIONS[kind]] += (column.name,)
-            return options.changed(asked)
-        if what == "task":
-            regression = dataset.regression if dataset else options.task == "regression"
-            return replace(
-                options, task="classification" if regression else "regression", criterion=None
-            )
-        if dataset is None:
-            if column.name == target_name(setting.table, options):
-                raise DtreeError(
-                    f"{column.name} is the target. Press t on another column to change it."
-                )
-            return replace(options, features=(*without(options.features), column.name))
-        return options_toggling(dataset, index)
+    def on_paste(self, event: events.Paste) -> None:
+        self.hint_at_pasting(event.text, "Esc")
+
+    def _in_turn(self, act: Act) -> None:
+        """Each key starts from the outcome of the change before it."""
+
+        def when_read() -> None:
+            if self.jobs.busy("read"):
+                raise Pending
+            act()
+
+        self.attempt(when_read)
+
+    def action_move(self, lines: int) -> None:
+        self._in_turn(lambda: self.columns.move(lines))
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * self.columns.height)
+
+    def action_target(self) -> None:
+        self._in_turn(lambda: self._try(self.setting.with_target(self.columns.cursor)))
+
+    def action_use(self) -> None:
+        self._in_turn(lambda: self._try(self.setting.with_use_switched(self.columns.cursor)))
+
+    def action_edit(self) -> None:
+        self._in_turn(self._ask_about_column)
+
+    def action_order(self) -> None:
+        self._in_turn(self._ask_order)
+
+    def action_find(self) -> None:
+        self._in_turn(self._ask_name)
+
+    def action_reading(self) -> None:
+        self._in_turn(self._ask_reading)
+
+    def action_start(self) -> None:
+        def start() -> None:
+            if self.setting.dataset is None:
+                raise DtreeError(self.setting.problem)
+            self.start(self.setting.dataset)
+
+        self._in_turn(start)
+
+    # Changing the setting
 
     def read_again(self) -> None:
-        self.attempt(lambda: self._try(self.columns.setting.options, anew=True))
+        self._in_turn(lambda: self._try(self.setting.options, anew=True))
 
     def _try(self, options: Options, anew: bool = False) -> None:
-        if self.jobs.busy("read"):  # a click does not wait as a key does
-            raise DtreeError("Wait for the work in progress, or press Esc to cancel it.")
-        before, table, source = self.columns.setting, self.columns.table, self.source
-        target = before.dataset.target.name if before.dataset else None
+        """Show the table under other options. It is read again if they need that, or if `anew`."""
+        before, table, source = self.setting, self.columns.table, self.source
+        old_target = before.dataset.target.name if before.dataset else None
 
         def work() -> Setting:
             if options.reads_like(before.options) and not anew:
@@ -232,75 +464,133 @@ class SetUp(FirstScreen):
             if source is None:
                 raise DtreeError("This model's data cannot be read again.")
             read = load_table(source, options).finished
-            return Setting.of(read, keeping_target(options, target, read) if target else options)
+            if old_target is None:
+                return Setting.of(read, options)
+            return Setting.of(read, keeping_target(options, old_target, read))
 
-        def then(setting: Setting) -> None:
+        def show(setting: Setting) -> None:
             self.columns.change(setting)
             self.say(setting.problem, is_error=True)
-            if target and setting.dataset and setting.dataset.target.name != target:
-                self.say(f"The target is now {setting.dataset.target.name}, and was {target}.")
+            if old_target and setting.dataset and setting.dataset.target.name != old_target:
+                self.say(f"The target is now {setting.dataset.target.name}, and was {old_target}.")
 
-        self.jobs.start("read", "Reading", work, then)
+        self.jobs.start("read", "Reading", work, show)
 
-    def action_order(self) -> None:
-        self.attempt(self._ask_order)
+    # Forms
+
+    def _ask_about_column(self) -> None:
+        setting, index = self.setting, self.columns.cursor
+        column = self.columns.selected
+        task = setting.options.task if setting.use_of(index) == TARGET else None
+        kind = setting.asked_kind(index)
+        kinds = KINDS if kind else {**KINDS, "": f"automatic: {KINDS[column.field.kind]}"}
+        orders = {"": "none", "ask": "put them in order next"}
+        if column.field.ordered:
+            orders = {"": "as it is", "ask": "change it next"}
+        entries = [
+            Entry("use", "Use", setting.use_of(index), choices=USES),
+            Entry("task", "Task", task or "", choices=TASKS, applies=_is_target),
+            Entry("kind", "Read as", kind, choices=kinds),
+            Entry(
+                name="order",
+                label="Order",
+                choices=orders,
+                applies=lambda values: (values["kind"] or column.field.kind) == "category",
+            ),
+            Entry("name", "Name", column.name),
+        ]
+
+        def take(values: Values) -> Act:
+            is_renamed = values["name"] != text.visible(column.name)
+            options = setting.with_column(
+                index,
+                use=values["use"],
+                task=values["task"] or None,
+                kind=values["kind"],
+                name=values["name"] if is_renamed else column.name,
+            )
+
+            def apply() -> None:
+                if options != setting.options:
+                    self._try(options)
+                if values["order"]:
+                    self.action_order()
+
+            return apply
+
+        self.open_dialog(Form(f"The column {column.name}", entries, take))
 
     def _ask_order(self) -> None:
-        options, table = self.columns.setting.options, self.columns.table.whole
+        options, table = self.setting.options, self.columns.table.whole
 
         def take(columns: list[int], levels: list[str] | None) -> None:
             changed = with_order(options, table.names, columns, levels)
             if levels is None and changed == options:  # the order came with the data
-                names = (table.names[at] for at in columns)
+                names = (table.names[index] for index in columns)
                 changed = replace(options, categorical=(*options.categorical, *names))
             self._try(changed)
 
-        self.app.push_screen(OrderDialog(table, self.columns.cursor, take))
+        self.open_dialog(OrderDialog(table, self.columns.cursor, take))
 
-    def action_where(self) -> None:
-        options, table = self.columns.setting.options, self.columns.table.whole
-        conditions = [*options.where, *[""] * max(FEWEST_CONDITIONS - len(options.where), 1)]
-        entries = [
-            Entry(str(at), "and" if at else "where", typed, "" if at else CONDITION_HINT)
-            for at, typed in enumerate(conditions)
-        ]
+    def _ask_name(self) -> None:
+        names = [text.visible(name) for name in self.columns.table.names]
 
-        def take(values: dict[str, str]) -> Callable[[], None]:
-            where = tuple(filter(None, map(str.strip, values.values())))
+        def take(values: Values) -> Act:
+            typed = values["name"].strip()
+            if not (found := narrowed(names, typed, str)):
+                raise DtreeError(f"No column's name has '{typed}' in it.")
+            return lambda: self.columns.move(names.index(found[0]) - self.columns.cursor)
+
+        suggester = SuggestFromList(names, case_sensitive=False)
+        entry = Entry("name", "Name", hint="or a part of it", suggester=suggester)
+        self.open_dialog(Form("Find a column", [entry], take, verb="find"))
+
+    def _ask_rows(self) -> None:
+        options, table = self.setting.options, self.columns.table.whole
+        blanks = max(FEWEST_CONDITIONS - len(options.where), 1)
+        first, *others = [*options.where, *[""] * blanks]
+        entries = [Entry("0", "where", first, CONDITION_HINT)]
+        entries += [Entry(str(place), "and", typed) for place, typed in enumerate(others, 1)]
+
+        def take(values: Values) -> Act:
+            where = tuple(typed.strip() for typed in values.values() if typed.strip())
             for typed in where:
                 Condition.parse(typed, [column.field for column in table.columns])
             return lambda: self._try(replace(options, where=where))
 
-        self.app.push_screen(Form("Keep only these rows", entries, take))
+        self.open_dialog(Form("Keep only these rows", entries, take))
 
-    def action_reading(self) -> None:
-        options, table = self.columns.setting.options, self.columns.table
-        names = [name for name, option in OPTIONS.items() if option.metadata["group"] == READING]
-        unused: tuple[str, ...] = OF_FILES if is_database(self.source) else ()
-        unused += () if is_server_or_database_file(self.source) else ("table",)
-        names = [name for name in names if name not in unused]
+    def _ask_reading(self) -> None:
+        options, table = self.setting.options, self.columns.table
+        unused = set(OF_FILES) if is_database(self.source) else set()
+        if not is_server_or_database_file(self.source):
+            unused.add("table")
+        entries = [option_entry(options, name) for name in OF_READING if name not in unused]
+        first_values = {entry.name: entry.value for entry in entries}
 
-        def take(values: dict[str, str]) -> Callable[[], None]:
-            # Text that was not touched is not read again, since a name may hold a comma.
-            edited = {n: own for n, own in values.items() if own != option_entry(options, n).value}
-            other = {"table": "query", "query": "table"}
-            replaced = {other[name]: None for name in other if edited.get(name, "").strip()}
+        def take(values: Values) -> Act:
+            # Text that was not touched is not parsed again, since a name may hold a comma.
+            edited = {name: typed for name, typed in values.items() if typed != first_values[name]}
+            replaced: dict[str, None] = {}
+            if edited.get("table", "").strip():
+                replaced["query"] = None
+            if edited.get("query", "").strip():
+                replaced["table"] = None
             changed = options.changed(replaced | option_values(edited))
-            if any(name in edited for name in OF_COLUMNS):
-                # The columns may be others now.
+            if any(name in edited for name in CHANGE_THE_COLUMNS):
                 changed = without_columns(changed)
             elif changed.names != options.names:
-                target = target_name(table, options)
-                changed = with_renamed_columns(replace(changed, target=target), table.names)
+                changed = replace(changed, target=target_name(table, options))
+                changed = with_renamed_columns(changed, table.names)
             return lambda: self._try(changed, anew=is_database(self.source))
 
-        self.app.push_screen(
-            Form("How the table is read", [option_entry(options, name) for name in names], take)
-        )
+        self.open_dialog(Form("How the table is read", entries, take))
 
-    def action_start(self) -> None:
-        if (dataset := self.columns.setting.dataset) and not self.jobs.running:
-            self.attempt(lambda: self.start(dataset))
+    # Leaving
+
+    @property
+    def has_changes(self) -> bool:
+        return self.setting.options != self._first_options
 
     def leave(self) -> None:
         if self.has_changes or self.was_named:
@@ -308,12 +598,12 @@ class SetUp(FirstScreen):
         else:
             self.app.pop_screen()
 
-    @property
-    def has_changes(self) -> bool:
-        return self.columns.setting.options != self._first.options
-
     def ask_before(self, verb: str, go: Callable[[], object]) -> None:
-        name = self.columns.setting.table.origin.name
+        name = self.setting.table.origin.name
         lost = "Your changes here are not applied" if self.has_changes else f"This closes {name}"
         question = f"{lost}. To start with it instead, go back and press Enter."
-        self.app.push_screen(Question("Leave the set-up?", question, [("y", verb, go)]))
+        self.open_dialog(Question("Leave the set-up?", question, [("y", verb, go)]))
+
+
+def _is_target(values: Values) -> bool:
+    return values["use"] == TARGET

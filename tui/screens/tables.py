@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
-from textual.suggester import SuggestFromList
 
 from dtcore import text
 from dtcore.errors import DtreeError
@@ -14,51 +12,34 @@ from dtcore.session import preview_database_table
 from tui.dialogs.fields import Entry, Values
 from tui.dialogs.form import WorkingForm
 from tui.runtime.jobs import Task, Work
-from tui.screens.first import HELP, LIST_KEYS
-from tui.screens.opening import Opener, OpeningScreen
+from tui.screens.browser import Opener
+from tui.screens.picker import Picker, narrowed
 from tui.screens.preview import Content, Subject
 from tui.state.loading import Catalog
-from tui.widgets.lines import CursorList
 from tui.widgets.text import plain
-from tui.widgets.theme import BOLD, DIM
+from tui.widgets.theme import BOLD
 
 
-class _Names(CursorList):
-    name = "Tables"
-
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
-
-    @property
-    def length(self) -> int:
-        return len(self.names)
-
-    def lines(self, width: int, height: int) -> list[Text]:
-        return [
-            self.marked(
-                plain(f" {text.clipped(self.names[at], width - 3)}"), width, at == self.cursor
-            )
-            for at in self.listed(self.length, height)
-        ]
+class _Choice(NamedTuple):
+    name: str
+    is_table: bool = True
 
 
-class TableChooser(OpeningScreen):
+QUERY = _Choice("A query in SQL…", is_table=False)
+ABOUT_QUERY = "Press Enter to type a SELECT, in the database's own SQL, and open its rows."
+NOT_LISTED = "No table in the list has that name. Press Enter to ask the database for it."
+
+
+class TableChooser(Picker[_Choice]):
     """A database's tables and views, beside the first rows of the one under the cursor."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *LIST_KEYS,
-        Binding("enter", "take"),
-        Binding("slash", "type('table')"),
-        Binding("s", "type('query')"),
-    ]
     KEYS: ClassVar = {
         "Choosing a database's table": {
             "↑ ↓": "Preview another table",
-            "Enter": "Open it",
-            "/": "Type a table's name",
-            "s": "Type a query in SQL, and open its rows",
+            "typing": "Narrow the list",
+            "Enter": "Open the table. On the first line, type a query",
             "Esc": "Cancel the reading, or go back",
-            "q": "Quit",
+            "Ctrl+C": "Quit",
         }
     }
 
@@ -70,52 +51,62 @@ class TableChooser(OpeningScreen):
         then: Callable[[Any], object],
     ) -> None:
         """`work` reads the rows that an option names, and `then` gets its result."""
-        self.catalog, self.reading, self.then = catalog, work, then
-        self.names = _Names(catalog.tables)
-        super().__init__(opener, self.names)
+        tables = text.plural(len(catalog.tables), "table")
+        super().__init__(catalog.name, about=tables, prompt="Type to find a table")
+        self.catalog = catalog
+        self.reading = work
+        self.then = then
+
+    def matches(self) -> list[_Choice]:
+        tables = [_Choice(name) for name in self.catalog.tables]
+        if typed := self.search.value.strip():
+            return narrowed([*tables, QUERY], typed, lambda choice: text.visible(choice.name))
+        return [QUERY, *tables]
+
+    def starts_on(self, item: _Choice) -> bool:
+        return item.is_table
+
+    def line(self, item: _Choice, width: int) -> Text:
+        return plain(item.name, "" if item.is_table else BOLD)
+
+    def list_title(self) -> str:
+        return "Tables"
 
     @property
-    def _chosen(self) -> str:
-        return self.catalog.tables[self.names.cursor]
+    def _previewed(self) -> Task[Content] | None:
+        if self.selected is None or not self.selected.is_table:
+            return None
+        name = self.selected.name
+        work = partial(preview_database_table, self.catalog.source, name)
+        return Task(lane="preview", key=name, doing="Reading", work=work)
 
-    @property
-    def _previewed(self) -> Task[Content]:
-        work = partial(preview_database_table, self.catalog.source, self._chosen)
-        return Task("preview", self._chosen, "Reading", work)
-
-    def prepare(self) -> None:
-        self.place(*self.room().split_vertical(min(max(self.size.width * 30 // 100, 24), 52)))
-        if self.jobs.running:
+    def request_preview(self) -> None:
+        if self.jobs.running:  # the database is left to the table that is being opened
             self.pictures.cancel()
         else:
             self.pictures.resume()
             self.pictures.request(self._previewed)
 
-    def draw(self) -> None:
-        about = f" · {text.plural(len(self.catalog.tables), 'table')}"
-        self.head.show([Text.assemble(" ", plain(self.catalog.name, BOLD), (about, DIM))])
-        self.preview.subject = Subject(
-            self._chosen, "", self.outcome(self._previewed) or "Reading…"
-        )
-        hints = [("↑↓", "choose", ""), ("⏎", "open", "screen.take")]
-        hints += [("/", "find", "screen.type('table')"), ("s", "SQL query", "screen.type('query')")]
-        self.draw_panels([*hints, ("Esc", "back", "screen.back"), HELP, ("q", "quit", "app.quit")])
+    def subject(self) -> Subject:
+        if self.selected is None:
+            return Subject(content=NOT_LISTED)
+        if not self.selected.is_table:
+            return Subject(self.selected.name, content=ABOUT_QUERY)
+        return Subject(self.selected.name, content=self.outcome(self._previewed) or "Reading…")
 
-    def action_take(self) -> None:
-        work = self.reading({"table": self._chosen})
-        self.attempt(lambda: self.jobs.start("open", "Reading", work, self.then))
-
-    def action_type(self, option: str) -> None:
-        def work(values: Values) -> Work[Any]:
-            if not (typed := values[option].strip()):
-                raise DtreeError(f"Type the {option}, or press Esc.")
-            return self.reading({option: typed})
-
-        if option == "query":
-            entry = Entry(
-                option, "Query", "", "SELECT … FROM …, in the database's own SQL", has_lines=True
-            )
+    def take(self) -> None:
+        if self.selected is QUERY:
+            self._ask_for_query()
         else:
-            names = SuggestFromList([*map(text.visible, self.catalog.tables)], case_sensitive=False)
-            entry = Entry(option, "Table", "", "→ completes the name", suggester=names)
-        self.open_dialog(WorkingForm(f"Open a {option}", [entry], work, self.then, "open"))
+            name = self.selected.name if self.selected else self.search.value.strip()
+            self.jobs.start("open", "Reading", self.reading({"table": name}), self.then)
+
+    def _ask_for_query(self) -> None:
+        def work(values: Values) -> Work[Any]:
+            if not (typed := values["query"].strip()):
+                raise DtreeError("Type the query, or press Esc.")
+            return self.reading({"query": typed})
+
+        hint = "SELECT … FROM …, in the database's own SQL"
+        entry = Entry("query", "Query", hint=hint, has_lines=True)
+        self.open_dialog(WorkingForm("Open a query", [entry], work, self.then, verb="open"))

@@ -14,23 +14,31 @@ from dtcore.text import visible
 
 MOST_LISTED, MOST_SIZED = 100_000, 5_000
 _ESCAPE = re.compile(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})")
+_TABLE_ENDINGS = (
+    *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".json", ".jsonl", ".ndjson", ".arff"),
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".sav", ".dta", ".sas7bdat", ".xpt"),
+    *(".gz", ".bz2", ".xz", ".zip", ".duckdb", ".sqlite", ".sqlite3", ".db"),
+)
 
 
-class Entry(NamedTuple):
+class File(NamedTuple):
     """A file or a sub-folder."""
 
     name: str
     """With its control characters spelled out, and a / at the end if it is a folder."""
-    folded: str
     size: int | None = None
 
     @property
     def is_folder(self) -> bool:
         return self.name.endswith("/")
 
+    @property
+    def looks_like_table(self) -> bool:
+        return self.name.casefold().endswith(_TABLE_ENDINGS)
 
-PARENT = Entry("../", "../")
-ALL_PARQUET = Entry("*.parquet", "*.parquet")
+
+PARENT = File("../")
+ALL_PARQUET = File("*.parquet")
 """Stands for the folder itself, as one table."""
 
 
@@ -39,34 +47,31 @@ class Listing:
     """A folder's sub-folders and then its files, each in the order of their names."""
 
     folder: Path
-    entries: list[Entry]
+    files: list[File]
     folders: int
-    """How many of the entries are folders."""
-    hidden: list[Entry]
+    """How many of the files are folders."""
+    hidden: list[File]
     """Those whose names start with a dot, which are listed once a dot is typed."""
     is_whole: bool
 
     @property
     def is_table(self) -> bool:
         """Whether it has several Parquet files, or partitions such as year=2024/."""
-        first_files = self.entries[self.folders :][:MOST_SIZED]
-        parts = sum(entry.name.endswith(".parquet") for entry in first_files)
-        return parts > 1 or any("=" in entry.name for entry in self.entries[: self.folders][:9])
+        first_folders = self.files[: min(self.folders, 9)]
+        first_files = self.files[self.folders : self.folders + MOST_SIZED]
+        parts = sum(file.name.endswith(".parquet") for file in first_files)
+        return parts > 1 or any("=" in folder.name for folder in first_folders)
 
-    def matching(self, typed: str) -> list[Entry]:
-        """The very name, then names that start so, then names that hold it."""
+    def offered(self, typed: str) -> list[File]:
+        """The files among which to look for a name that has been begun."""
         parent = [PARENT] if self.folder != self.folder.parent else []
-        if not typed:
-            return parent + [ALL_PARQUET] * self.is_table + self.entries
-        folded, exact = typed.casefold(), (typed, f"{typed}/")
-        entries = self.hidden + parent + self.entries if typed[0] == "." else self.entries
-        same: list[Entry] = []
-        starting: list[Entry] = []
-        holding: list[Entry] = []
-        for entry in entries:
-            if (at := entry.folded.find(folded)) >= 0:
-                (holding if at else same if entry.name in exact else starting).append(entry)
-        return same + starting + holding
+        if typed.startswith("."):
+            return self.hidden + parent + self.files
+        if typed:
+            return self.files
+        if self.is_table:
+            return [*parent, ALL_PARQUET, *self.files]
+        return parent + self.files
 
 
 def list_folder(typed: str) -> Listing:
@@ -81,27 +86,34 @@ def list_folder(typed: str) -> Listing:
             is_whole = next(items, None) is None
     except OSError as error:
         raise DtreeError(f"{error.strerror}.") from None
-    folders: list[Entry] = []
-    files: list[Entry] = []
-    hidden: list[Entry] = []
+    folders: list[File] = []
+    files: list[File] = []
+    hidden: list[File] = []
     for index, item in enumerate(found):
         if not index % 200:
             progress.checkpoint()
-        entry = _entry(item, len(found) <= MOST_SIZED)
-        (hidden if entry.name[0] == "." else folders if entry.is_folder else files).append(entry)
+        file = _file(item, with_size=len(found) <= MOST_SIZED)
+        if file.name.startswith("."):
+            hidden.append(file)
+        elif file.is_folder:
+            folders.append(file)
+        else:
+            files.append(file)
     for part in (folders, files, hidden):
-        part.sort(key=lambda entry: entry.folded)
-    return Listing(folder, folders + files, len(folders), hidden, is_whole)
+        part.sort(key=lambda file: file.name.casefold())
+    return Listing(
+        folder=folder, files=folders + files, folders=len(folders), hidden=hidden, is_whole=is_whole
+    )
 
 
-def _entry(item: os.DirEntry[str], sized: bool) -> Entry:
-    name, size = visible(item.name), None
+def _file(item: os.DirEntry[str], with_size: bool) -> File:
+    name = visible(item.name)
     with suppress(OSError):
         if item.is_dir():
-            name += "/"
-        elif sized and item.is_file():
-            size = item.stat().st_size
-    return Entry(name, name.casefold(), size)
+            return File(f"{name}/")
+        if with_size and item.is_file():
+            return File(name, item.stat().st_size)
+    return File(name)
 
 
 def split_path(typed: str) -> tuple[str, str]:
@@ -140,4 +152,6 @@ def parent_of(folder: str) -> str:
 def size_in_words(size: int) -> str:
     power = min((len(str(size)) - 1) // 3, 4)
     value = size / 1000**power
-    return f"{value:.{int(power > 0 and value < 10)}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+    decimals = 1 if power > 0 and value < 10 else 0
+    unit = ("B", "kB", "MB", "GB", "TB")[power]
+    return f"{value:.{decimals}f} {unit}"

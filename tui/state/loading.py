@@ -1,7 +1,6 @@
 """Loading what the user named: a table, a saved tree or a model."""
 
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +9,6 @@ import pandas as pd
 from dtcore.database import connect, is_database
 from dtcore.errors import DtreeError, NoTableChosen
 from dtcore.files import Stamp, expanded, stamp_of
-from dtcore.fit import TableDataset
 from dtcore.loading import load_table, prepare, repeatable
 from dtcore.model import Model, state_of
 from dtcore.options import Options, flag
@@ -24,28 +22,11 @@ from dtcore.session import (
     why_not_its_data,
 )
 from dtcore.state import ModelState
-from dtcore.table import Table
 from dtcore.tree_file import is_saved_tree
 from tui.runtime.recovery import RecoveryCopy
+from tui.state.setting import Setting
 
 QUICK_BYTES, QUICK_CELLS = 1_000_000, 200_000
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """Options tried on a table. There is no data set if they leave nothing to grow on."""
-
-    options: Options
-    table: Table
-    dataset: TableDataset | None
-    problem: str = ""
-
-    @classmethod
-    def of(cls, table: Table, options: Options) -> "Setting":
-        try:
-            return cls(options, table, prepare(table, options))
-        except DtreeError as error:
-            return cls(options, table, None, str(error))
 
 
 class Catalog(NamedTuple):
@@ -153,9 +134,13 @@ def _with_evaluation(loaded: Loaded, opened: ResumedTree, is_named: bool) -> Loa
         return loaded._replace(content=ResumedTree(opened.model, said))
     if is_named and (opened.model.schema.fingerprint or not opened.changed_data):
         why = "These are not the rows that the tree was grown on"
-    said = f"{why}. The tree is as it was saved, without data. A evaluates it again."
+    said = (
+        f"{why}. The tree is as it was saved, without data. "
+        'Choose "Evaluate on other rows" in Ctrl+P to evaluate it again.'
+    )
     why += ". The tree is frozen, and is only evaluated here."
-    why += "" if is_named else " It may have been grown on some of these rows."
+    if not is_named:
+        why += " It may have been grown on some of these rows."
     return loaded._replace(
         content=ResumedTree(opened.model, said), evaluated=result, why_evaluated=why
     )
