@@ -4,7 +4,7 @@ import glob
 import re
 import threading
 import uuid
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -23,7 +23,6 @@ from tui.runtime.jobs import Priority
 # A large tree takes a while to write, so its copy waits for a pause in the changes.
 LARGE_TREE, PAUSE = 5000, 3.0
 LONGEST_TABLE_NAME, LONGEST_TARGET_NAME = 20, 16
-ANNOUNCED_FOR = timedelta(days=7)
 
 
 class RecoveryCopy(NamedTuple):
@@ -39,10 +38,6 @@ class RecoveryCopy(NamedTuple):
     @property
     def about(self) -> str:
         return f"{self.table}, from {self.when:%Y-%m-%d %H:%M}"
-
-    @property
-    def is_recent(self) -> bool:
-        return datetime.now() - self.when < ANNOUNCED_FOR
 
     def belongs_to(self, origin: Origin) -> bool:
         """Whether the tree was grown on a table of that name, with any target.

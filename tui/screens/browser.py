@@ -13,7 +13,7 @@ from textual.binding import Binding, BindingType
 
 from dtcore import text
 from dtcore.files import expanded
-from dtcore.options import Options
+from dtcore.options import OPTIONS, Options
 from dtcore.passwords import without_passwords
 from dtcore.read import BUNDLED, Source, is_address, regular_size
 from dtcore.session import preview_file
@@ -327,7 +327,8 @@ class Browser(Picker[File]):
                 name=name,
                 label=name.capitalize(),
                 value=self.reading.get(name, ""),
-                hint="a SELECT from data" if name == "query" else "found by itself",
+                hint=OPTIONS[name].metadata["help"],
+                blank="all rows" if name == "query" else "found by itself",
                 has_lines=name == "query",
             )
             for name in READ_HERE

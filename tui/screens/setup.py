@@ -54,7 +54,7 @@ CHANGE_THE_COLUMNS = "header", "skip", "separator", "sheet", "table"
 """The options after whose change the table may have other columns."""
 OF_FILES = "encoding", "separator", "header", "skip", "sheet"
 FEWEST_CONDITIONS = 3
-CONDITION_HINT = "age >= 18 · city in Oslo,Rome · age is not missing"
+CONDITION_HINT = "Such as: age >= 18 · city in Oslo,Rome · age is not missing"
 SMALLEST_PICTURE, TALLEST_PICTURE = 8, 22
 TALL_SCREEN = 30
 """From this height on, a long list of columns leaves room for the picture."""
@@ -542,15 +542,15 @@ class SetUp(BaseScreen):
             return lambda: self.columns.move(names.index(found[0]) - self.columns.cursor)
 
         suggester = SuggestFromList(names, case_sensitive=False)
-        entry = Entry("name", "Name", hint="or a part of it", suggester=suggester)
+        entry = Entry("name", "Name", hint="A part of the name will do.", suggester=suggester)
         self.open_dialog(Form("Find a column", [entry], take, verb="find"))
 
     def _ask_rows(self) -> None:
         options, table = self.setting.options, self.columns.table.whole
         blanks = max(FEWEST_CONDITIONS - len(options.where), 1)
         first, *others = [*options.where, *[""] * blanks]
-        entries = [Entry("0", "where", first, CONDITION_HINT)]
-        entries += [Entry(str(place), "and", typed) for place, typed in enumerate(others, 1)]
+        entries = [Entry("0", "Where", first, CONDITION_HINT)]
+        entries += [Entry(str(place), "and", typed, CONDITION_HINT) for place, typed in enumerate(others, 1)]
 
         def take(values: Values) -> Act:
             where = tuple(typed.strip() for typed in values.values() if typed.strip())
