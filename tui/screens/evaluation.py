@@ -1,16 +1,16 @@
 """The screen that shows a frozen tree on other rows, and the browser that asks for them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.app import ComposeResult, SystemCommand
+from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Container
-from textual.geometry import Region
 
 from dtcore import text
 from dtcore.database import is_server_or_database_file
@@ -26,19 +26,25 @@ from tui.dialogs.saving import export_evaluation, lane_of
 from tui.runtime.jobs import Work
 from tui.screens.base import BaseScreen
 from tui.screens.browser import Browser, Opener
-from tui.screens.evaluation_panels import Changes, Nodes, Summary
-from tui.screens.first import HELP, LIST_KEYS
+from tui.screens.evaluation_panels import (
+    Changes,
+    ChangesPanel,
+    Nodes,
+    NodesPanel,
+    Summary,
+    SummaryPanel,
+)
 from tui.screens.tables import TableChooser
 from tui.state.loading import Catalog, catalog_of, is_quick
 from tui.state.open_tree import Message
 from tui.state.session import Session
-from tui.widgets.lines import Lines
-from tui.widgets.panel import Hint, Panel, are_crowded, key_hints
-from tui.widgets.tabs import tab_titles
+from tui.widgets.panel import Panel, tab_titles
 from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, theme_of
 
-BESIDE_FROM, FEWEST_COLUMN_LINES, MOST_LABELS, PATIENCE = 150, 6, 30, 0.5
+MOST_LABELS, PATIENCE = 30, 0.5
+WIDE_FROM = 140
+"""The width from which the columns stand beside the scores, and not in a tab behind the nodes."""
 
 
 class EvaluationBrowser(Browser):
@@ -89,29 +95,34 @@ class EvaluationBrowser(Browser):
 class EvaluationScreen(BaseScreen):
     """Then and now at every node. Only refitting, which is asked for by name, changes the tree."""
 
+    DEFAULT_CSS = """
+    #evaluation { height: 1fr; layout: grid; grid-size: 2; grid-rows: auto 1fr; }
+    #evaluation Panel { column-span: 2; }
+    #evaluation SummaryPanel { max-height: 48vh; }
+    #evaluation.-wide ChangesPanel { max-height: 25vh; }
+    #evaluation.-wide SummaryPanel, #evaluation.-wide ChangesPanel { column-span: 1; }
+    #evaluation.-zoomed { layout: vertical; }
+    #evaluation.-zoomed SummaryPanel { max-height: 100%; }
+    """
+    AUTO_FOCUS = "NodesPanel"
     BINDINGS: ClassVar[list[BindingType]] = [
-        *LIST_KEYS,
-        Binding("tab,v", "panel(1)"),
-        Binding("shift+tab,V", "panel(-1)"),
-        Binding("z", "zoom"),
-        Binding("n", "next"),
-        Binding("enter", "go_to"),
-        Binding("m", "match"),
-        Binding("r", "refit"),
-        Binding("E", "export"),
-        Binding("A", "other"),
+        Binding("escape", "back", "back"),
+        Binding("tab", "panel(1)", "panel"),
+        Binding("shift+tab", "panel(-1)", show=False),
+        Binding("ctrl+e", "export", "export"),
+        Binding("z", "zoom", "zoom"),
+        Binding("question_mark", "help", show=False),
+        Binding("q,ctrl+c", "app.quit", show=False),
     ]
     KEYS: ClassVar = {
         "Evaluating a tree": {
             "↑ ↓": "Another node or column",
+            "← →": "The leaf before or after that differs beyond chance",
+            "Enter": "Go to the node in the explorer",
             "Tab": "The next panel",
             "z": "Zoom the panel to the whole screen, and back",
-            "n": "The next leaf that differs beyond chance",
-            "Enter": "Go to the node in the explorer",
-            "m": "Say which class each unknown label means",
-            "r": "Refit: keep the splits, and take every figure from these rows",
-            "E": "Export the evaluation",
-            "A": "Evaluate on another file",
+            "Ctrl+E": "Export the evaluation",
+            "Ctrl+P": "Refit the tree to these rows, match their labels, or evaluate on others",
             "Esc": "Cancel long work, or go to the tree as it is",
             "q": "Quit",
         },
@@ -131,30 +142,46 @@ class EvaluationScreen(BaseScreen):
         super().__init__()
         self.session, self.ask_again = session, ask_again
         self.jobs.patience = PATIENCE if is_quick(result.source) else 0
-        self._take(result)
-        self.panels = [
-            Panel(view, name)
-            for view, name in zip(self.views, ("nodes", "changes", "summary"), strict=True)
-        ]
-        self._has_tabs = self._is_zoomed = False
-
-    def _take(self, result: EvaluatedTree) -> None:
         self.result, self.comparison = result, result.comparison
         self.nodes, self.changes = Nodes(self.comparison), Changes(self.comparison)
-        self.summary = Summary(self.comparison)
-        self.views: list[Lines] = [self.nodes, self.changes, self.summary]
-        self.view: Lines = self.nodes
+        self.summary_panel = SummaryPanel(Summary(self.comparison), id="summary")
+        self.nodes_panel = NodesPanel(self.nodes, id="nodes")
+        self.changes_panel = ChangesPanel(self.changes, id="changes")
+        self.panels: list[Panel] = [self.summary_panel, self.changes_panel, self.nodes_panel]
+        self.panel: Panel = self.nodes_panel
+        """The panel that has the keys."""
+        self.grid = Container(*self.panels, id="evaluation")
+        self._is_zoomed = False
+
+    def _take(self, result: EvaluatedTree) -> None:
+        """Show the same rows again, with their labels matched in another way."""
+        self.result, self.comparison = result, result.comparison
+        self.nodes_panel.view = self.nodes = Nodes(self.comparison)
+        self.changes_panel.view = self.changes = Changes(self.comparison)
+        self.summary_panel.view = Summary(self.comparison)
 
     def compose(self) -> ComposeResult:
-        yield from (self.head, Container(*self.panels, id="panels"), self.status, self.foot)
+        yield from (self.head, self.grid, self.status, self.foot)
+
+    def commands(self) -> Iterable[SystemCommand]:
+        if self._labels_to_match:
+            yield SystemCommand("Match the labels", "", partial(self.perform, self._ask_for_classes))
+        yield SystemCommand("Refit to these rows", "", partial(self.perform, self._ask_to_refit))
+        yield SystemCommand("Evaluate on other rows", "", self._ask_for_other_rows)
+        yield SystemCommand("Export the evaluation", "Ctrl+E", self.action_export)
+
+    @property
+    def holds_keys(self) -> bool:
+        """Later keys start from the labels as they are being matched, or from the refitted tree."""
+        return super().holds_keys or self.jobs.busy("work")
 
     @property
     def message(self) -> Message:
         """With nothing else to say, all of what is under the cursor."""
         comparison, room = self.comparison, 2 * self.size.width - 20
-        if self._message.words or self.view is self.summary:
+        if self._message.words or self.panel is self.summary_panel:
             return self._message
-        if self.view is self.changes:
+        if self.panel is self.changes_panel:
             column = self.changes.columns[self.changes.cursor]
             new = self.changes.words.new_categories(column, 20) if column.is_used else ""
             return Message(
@@ -167,102 +194,79 @@ class EvaluationScreen(BaseScreen):
 
     # Updating
 
-    def prepare(self) -> None:
-        for panel, view, region in zip(self.panels, self.views, self._regions(), strict=True):
-            panel.place(view, region)
+    @property
+    def _has_tabs(self) -> bool:
+        return self.size.width < WIDE_FROM and not self._is_zoomed
 
-    def _regions(self) -> list[Region]:
-        """The columns stand beside the scores, or under the nodes, or else share their place."""
-        whole = self.room()
-        (width, height), is_beside = whole.size, whole.width >= BESIDE_FROM
-        self._has_tabs = False
-        if self._is_zoomed:
-            return [whole if view is self.view else Region() for view in self.views]
-        own_width, listed = width // 2 if is_beside else width, self.changes.length + 3
-        needed = len(self.summary.content(own_width - 4, theme_of(self.app))) + 2
-        needed = max(needed, min(listed, height // 4)) if is_beside else needed
-        most = height - 6 if self.view is self.summary else height // 2
-        top, rest = whole.split_horizontal(max(min(needed, most), 0))
-        if is_beside:
-            summary, changes = top.split_vertical(own_width)
-            return [rest, changes, summary]
-        below = min(rest.height - self.nodes.length - 4, listed)
-        if below >= min(listed, FEWEST_COLUMN_LINES):
-            return [*rest.split_horizontal(rest.height - below), top]
-        self._has_tabs = True
-        return [Region(), rest, top] if self.view is self.changes else [rest, Region(), top]
+    def arrange_panels(self) -> None:
+        behind = self.nodes_panel if self.panel is self.changes_panel else self.changes_panel
+        for panel in self.panels:
+            if self._is_zoomed:
+                panel.display = panel is self.panel
+            else:
+                panel.display = not (self._has_tabs and panel is behind)
+        self.grid.set_class(self._is_zoomed, "-zoomed")
+        self.grid.set_class(not (self._is_zoomed or self._has_tabs), "-wide")
+        self.set_focus(self.panel, scroll_visible=False)
 
     def draw(self) -> None:
-        comparison, theme, width = self.comparison, theme_of(self.app), self.size.width
-        tabs = [(view.name, f"screen.tab({at})") for at, view in enumerate(self.views[:2])]
-        for at, panel in enumerate(self.panels):
-            title = (
-                tab_titles(tabs, at, width, theme.open_tab) if self._has_tabs and at < 2 else None
-            )
-            panel.draw(panel.view is self.view, title)
-        right = Text(f"frozen tree · {text.leaves(comparison.root.leaves)} ", DIM)
+        tabs = {f"screen.open_tab('{panel.id}')": panel.view.name for panel in self._tab_order[:2]}
+        for panel in self.panels:
+            title = None
+            if self._has_tabs and panel is not self.summary_panel:
+                title = tab_titles(tabs, f"screen.open_tab('{panel.id}')", theme_of(self.app))
+            panel.draw(focused=panel is self.panel, title=title)
+        self.head.show([self._headline()])
+
+    def _headline(self) -> Text:
+        comparison, width = self.comparison, self.size.width
+        right = Text(f"the unchanged tree of {text.leaves(comparison.root.leaves)} ", DIM)
         rows = text.plural(comparison.now.rows[0], "row")
         name = text.clipped(comparison.source, max(width - right.cell_len - len(rows) - 22, 8))
         left = Text.assemble((" Evaluation", BOLD), " on ", plain(name, BOLD), f" · {rows}")
-        self.head.show([apart(left, right, width)])
-        self.foot.show([key_hints(self._hints(), width, theme)])
+        return apart(left, right, width)
 
-    def _hints(self) -> list[Hint]:
-        """Where not all fit, the keys that work as they do in the explorer give way."""
-        usual = [("Tab", "panel", "screen.panel(1)"), ("z", "zoom", "screen.zoom")]
-        usual += [("⏎", "go to", "screen.go_to"), ("A", "another file", "screen.other")]
-        own = [("m", "match labels", "screen.match")] if self._labels_to_match else []
-        own += [("n", "next !", "screen.next")] if len(self.comparison.differing_leaves) else []
-        own += [("r", "refit to these rows", "screen.refit")] if self.result.has_target else []
-        own += [("E", "export", "screen.export"), ("Esc", "back", "screen.back"), HELP]
-        while usual and are_crowded(usual + own, self.size.width):
-            usual.pop()
-        return usual + own
+    def footer_keys(self) -> list[ActiveBinding]:
+        """The palette is the only way to refit, so the footer says that it is there."""
+        palette = self.active_bindings["ctrl+p"]
+        words = "refit, more" if self.result.has_target else "more"
+        named = palette._replace(binding=replace(palette.binding, description=words))
+        keys = [key for key in super().footer_keys() if key.binding.key != "ctrl+p"]
+        of_panel = [key for key in keys if key.node is self.panel]
+        return [*of_panel, named, *(key for key in keys if key.node is not self.panel)]
 
     # Keys and the mouse
 
-    def prepare_for(self, key: str) -> bool:
-        """Matching, refitting and exporting start from the labels as they were last matched."""
-        return self.jobs.busy("work") and key in ("m", "r", "E")
+    @property
+    def _tab_order(self) -> list[Panel]:
+        return [self.nodes_panel, self.changes_panel, self.summary_panel]
 
-    def _do(self, act: Callable[[], object]) -> None:
-        self.say("")
-        self.attempt(act)
+    def _give_keys(self, panel: Panel) -> None:
+        self.panel = panel
 
-    def on_panel_touched(self, touched: Panel.Touched) -> None:
-        if touched.takes_focus:
-            self.view = touched.panel.view
-        self._do(touched.act)
+    def on_descendant_focus(self) -> None:
+        """A click gives a panel the focus."""
+        if isinstance(self.focused, Panel) and self.focused is not self.panel:
+            self.attempt(partial(self._give_keys, self.focused))
 
-    def action_move(self, lines: int) -> None:
-        self._do(lambda: self.view.move(lines))
-
-    def action_tab(self, at: int) -> None:
-        self._do(lambda: setattr(self, "view", self.views[at]))
+    def action_open_tab(self, name: str) -> None:
+        self.perform(partial(self._give_keys, self.query_one(f"#{name}", Panel)))
 
     def action_panel(self, steps: int) -> None:
-        """The scores take the focus only if they have more lines than are in sight."""
-        count = 3 if self.summary.position or self._is_zoomed or self.view is self.summary else 2
-        self.action_tab((self.views.index(self.view) + steps) % count)
+        order = self._tab_order
+        self.perform(partial(self._give_keys, order[(order.index(self.panel) + steps) % len(order)]))
 
     def action_zoom(self) -> None:
-        self._do(lambda: setattr(self, "_is_zoomed", not self._is_zoomed))
+        def toggle() -> None:
+            self._is_zoomed = not self._is_zoomed
 
-    def action_next(self) -> None:
-        def act() -> None:
-            nodes = self.comparison.differing_leaves
-            if not len(nodes):
-                raise DtreeError("No leaf differs beyond chance.")
-            self.view, later = self.nodes, nodes.searchsorted(self.nodes.cursor, "right")
-            self.nodes.cursor = nodes.item(later % len(nodes))
-
-        self._do(act)
+        self.perform(toggle)
 
     def action_go_to(self) -> None:
         self.session.select(self.comparison.root.tree.path(self.nodes.cursor))
         self.app.pop_screen()
 
-    def action_other(self) -> None:
+    def _ask_for_other_rows(self) -> None:
         self.jobs.cancel()
         self.ask_again()
 
@@ -270,7 +274,7 @@ class EvaluationScreen(BaseScreen):
         def start(path: Path, work: Work[str]) -> None:
             self.jobs.start(lane_of(path), "Exporting", work, self.say)
 
-        self._do(lambda: export_evaluation(self.session, self, self.result, start))
+        self.perform(lambda: export_evaluation(self.session, self, self.result, start))
 
     def leave(self) -> None:
         if self._is_zoomed:
@@ -284,9 +288,6 @@ class EvaluationScreen(BaseScreen):
     def _labels_to_match(self) -> list[str]:
         labels = self.comparison.new_data.labels
         return [*self.result.meanings, *islice(labels.unknown if labels else (), MOST_LABELS)]
-
-    def action_match(self) -> None:
-        self._do(self._ask_for_classes)
 
     def _ask_for_classes(self) -> None:
         labels, given = self.comparison.new_data.labels, self.result.meanings
@@ -305,14 +306,11 @@ class EvaluationScreen(BaseScreen):
         self.app.push_screen(Form("Which class does each label mean?", entries, take, "evaluate"))
 
     def _evaluate_with(self, meanings: Mapping[str, str]) -> None:
-        model, source, reading = self.result[:3]
-        work = partial(evaluate_tree, model, source, reading, meanings)
+        result = self.result
+        work = partial(evaluate_tree, result.model, result.source, result.reading, meanings)
         self.jobs.start("work", "Reading", work, self._take)
 
     # Refitting
-
-    def action_refit(self) -> None:
-        self._do(self._ask_to_refit)
 
     def _ask_to_refit(self) -> None:
         comparison, labels = self.comparison, self.comparison.new_data.labels

@@ -1,21 +1,25 @@
 """The panels of the evaluation: the scores, every node then and now, and the columns."""
 
+from typing import ClassVar
+
 from rich.cells import cell_len
 from rich.text import Text
+from textual.binding import Binding
+from textual.geometry import Size
 
-from dtcore import text
-from dtcore.analysis import MODERATE_SHIFT, NOW, Comparison
+from dtcore.analysis import MODERATE_SHIFT, NOW, ColumnChange, Comparison
+from dtcore.errors import DtreeError
 from dtcore.explain import PSI_SCALE, EvaluationText, FigureColumn
 from tui.widgets.lines import CursorList, Lines
-from tui.widgets.marks import level_bar
-from tui.widgets.tabular import Column, table_lines, table_width
-from tui.widgets.text import padded, plain, wrapped
-from tui.widgets.theme import BOLD, DIM, Theme
+from tui.widgets.panel import FocusablePanel, arrows
+from tui.widgets.tabular import Column, Stretch, fitted_table, thin_bar, words_column
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import BOLD, DIM
 
-LABEL_CELLS, WIDEST_LABEL, SHORTEST_BAR, LONGEST_BAR = 30, 72, 6, 24
-MATCH_LABELS = "Press m to say which class each means."
-SPARE = [("rate", "holdout"), ("mean", "holdout"), ("rows", "then"), ("rows", NOW)]
-"""The figures that give way to the conditions in a narrow panel, in this order."""
+USUAL_LABEL, WIDEST_LABEL, SHORTEST_BAR, LONGEST_BAR, LONGEST_NAME = 26, 60, 10, 24, 32
+MATCH_LABELS = 'Choose "Match the labels" in Ctrl+P.'
+PRIORITIES = {("rows", NOW): 1, ("rows", "then"): 2, ("rate", "holdout"): 3, ("mean", "holdout"): 3}
+"""Of the figures that give way to the conditions in a narrow panel."""
 
 
 class Summary(Lines):
@@ -28,20 +32,34 @@ class Summary(Lines):
         self.words = EvaluationText(comparison)
 
     def lines(self, width: int, height: int) -> list[Text]:
-        lines = self.remembered(width, lambda: self.content(width - 2, self.theme))
-        return [Text.assemble(" ", line) for line in self.in_sight(lines, height)]
+        return self.in_sight(self.content(width), height)
 
-    def content(self, width: int, theme: Theme) -> list[Text]:
-        comparison, labels = self.comparison, self.comparison.new_data.labels
-        head, *parts, now = self.words.scores_grid().lines()
-        lines = [plain(head, DIM), *map(plain, parts), plain(now, BOLD)]
-        notes = [plain(said, DIM) for said in self.words.remarks(MATCH_LABELS)]
-        alarm = [plain(notes.pop(0).plain, theme.warning)] if labels and labels.unknown else []
-        style = BOLD if comparison.psi < MODERATE_SHIFT else theme.warning
-        psi = Text.assemble((self.words.psi_headline, style), (f" ({PSI_SCALE})", DIM))
-        verdicts = self.words.leaves_verdict, self.words.columns_verdict
-        said = [*alarm, psi, *map(plain, filter(None, verdicts)), *notes]
-        return [*lines, *(line for words in said for line in wrapped(words, width))]
+    def content(self, width: int) -> list[Text]:
+        def lines() -> list[Text]:
+            said = [line for words in self._sentences() for line in wrapped(words, width - 2)]
+            return [Text(" ") + line for line in (*self._scores(width - 2), *said)]
+
+        return self.remembered(width, lines)
+
+    def _scores(self, width: int) -> list[Text]:
+        """The new rows' scores are in the last line."""
+        grid = self.words.scores_grid()
+        names, *figures = zip(grid.header, *grid.rows, strict=True)
+        columns = [Column(names[0], names[1:], right=False)]
+        columns += [Column(heading, cells) for heading, *cells in figures]
+        lines = fitted_table(columns, width)
+        lines[-1].stylize(BOLD)
+        return lines
+
+    def _sentences(self) -> list[Text]:
+        comparison, words, warning = self.comparison, self.words, self.theme.warning
+        psi_style = BOLD if comparison.psi < MODERATE_SHIFT else warning
+        said = [Text.assemble((words.psi_headline, psi_style), (f" ({PSI_SCALE})", DIM))]
+        said += [plain(one) for one in (words.leaves_verdict, words.columns_verdict) if one]
+        remarks = [*words.remarks(MATCH_LABELS)]
+        if (labels := comparison.new_data.labels) and labels.unknown:
+            said.insert(0, plain(remarks.pop(0), warning))
+        return [*said, *(plain(remark, DIM) for remark in remarks)]
 
 
 class Nodes(CursorList):
@@ -53,100 +71,103 @@ class Nodes(CursorList):
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
         self.words = EvaluationText(comparison)
+        self.key = plain(self.words.rate_name)
         is_leaf = comparison.leaf > 0
-        shares = comparison.then.share[is_leaf], comparison.now.share[is_leaf]
-        self._largest_share = max(float(own.max()) for own in shares)
-        self._longest_name = max(map(cell_len, comparison.names.values()), default=-1)
+        periods = comparison.then, comparison.now
+        self._largest_share = max(float(period.share[is_leaf].max()) for period in periods)
+        self._longest_name = max(map(cell_len, comparison.names.values()), default=0)
 
     @property
     def length(self) -> int:
         return self.comparison.root.size
 
+    def sideways(self, steps: int, far: bool = False) -> None:
+        """Go to the next leaf that differs beyond chance, or to the one before."""
+        differing = self.comparison.differing_leaves
+        if not len(differing):
+            raise DtreeError("No leaf differs beyond chance.")
+        if steps > 0:
+            place = differing.searchsorted(self.cursor, "right")
+        else:
+            place = differing.searchsorted(self.cursor, "left") - 1
+        self.cursor = differing.item(place % len(differing))
+
     def lines(self, width: int, height: int) -> list[Text]:
+        """Each column has two lines of heading, of which the second is its first cell."""
         nodes = self.listed(self.length, height - self.first_line)
-        gap = 1 if width < 100 else 2
-        leaves = self._leaves(nodes, width)
-        # The root's figures are the widest, and keep the columns still while the list scrolls.
-        figures = self.words.node_cells([*nodes, 0])
-        for spare in [*SPARE, None]:
-            above, table = self._table(figures, gap)
-            room = width - 2 - leaves.width - table[0].cell_len - 2 * gap
-            if room >= LABEL_CELLS:
-                break
-            figures = [column for column in figures if column[:2] != spare]
-        labels = [self.words.node_label(node, max(room, 1)) for node in nodes]
-        needed = max(cell_len(guides + words) for guides, words in labels)
-        bar = min((room - min(max(needed, LABEL_CELLS), WIDEST_LABEL)) // 2 - 2, LONGEST_BAR)
-        bars = self._bars(nodes, bar) if bar >= SHORTEST_BAR else []
-        if bars:
-            room = min(room - table_width(bars) - gap, WIDEST_LABEL)
-            labels = [self.words.node_label(node, room) for node in nodes]
-        conditions = [Text.assemble((guides, DIM), words) for guides, words in labels]
-        first = [padded(one, room) for one in (Text.assemble(("node", DIM)), *conditions)]
-        pieces = [first, table_lines([leaves]), table, *([table_lines(bars)] if bars else [])]
-        head, *lines = (Text(" " * gap).join(cells) for cells in zip(*pieces, strict=True))
-        above.pad_left(1 + room + leaves.width + 2 * gap)
-        self.key = plain(self.words.rate_name)
-        return [
-            above,
-            Text.assemble(" ", head),
-            *(
-                self.marked(line, width, node == self.cursor)
-                for node, line in zip(nodes, lines, strict=True)
-            ),
+        columns = [
+            self._conditions(nodes),
+            *self._leaves(nodes),
+            *self._figures(nodes),
+            *self._share_bars(nodes),
         ]
+        above, below, *lines = fitted_table(columns, width - 2, gap=1 if width < 100 else 2)
+        marked = [
+            self.marked(line, width, node == self.cursor)
+            for node, line in zip(nodes, lines, strict=True)
+        ]
+        return [Text(" ") + above, Text(" ") + below, *marked]
 
-    def _leaves(self, nodes: range, width: int) -> Column:
-        """Their numbers and, as far as there is room, their names."""
-        comparison, digits = self.comparison, len(str(self.comparison.root.leaves))
-        room = min(self._longest_name, (width - 72) // 2, 32)
+    def _conditions(self, nodes: range) -> Stretch:
+        def draw(width: int) -> list[Text]:
+            labels = [self.words.node_label(node, width) for node in nodes]
+            cells = [Text.assemble((guides, DIM), words) for guides, words in labels]
+            return [Text("node", DIM), *cells]
 
-        def cell(leaf: int) -> Text:
-            name = text.clipped(comparison.names.get(leaf, ""), room) if room >= 6 else ""
-            return Text.assemble(f"{leaf:>{digits}} " if leaf else "", (name, BOLD))
+        return Stretch("", draw, least=USUAL_LABEL, most=WIDEST_LABEL)
 
-        return Column("leaf", [cell(comparison.leaf.item(node)) for node in nodes], right=False)
-
-    def _table(self, figures: list[FigureColumn], gap: int) -> tuple[Text, list[Text]]:
-        """The line that names each group of figures, and the lines of the figures."""
-        columns, groups = [], dict[str, int]()
-        for figure, period, cells in figures:
-            style = self.theme.warning if not period else DIM if period != NOW and figure else ""
-            column = Column(period, [plain(cell, style) for cell in cells])
-            is_first = bool(figure and groups) and figure not in groups
-            column.width = max(column.width, len(figure), 1) + is_first
-            groups[figure] = groups.get(figure, -gap) + column.width + gap
-            columns.append(column)
-        names = (
-            (f" {name} " if name else "").center(size - bool(at), "─" if name else " ").rjust(size)
-            for at, (name, size) in enumerate(groups.items())
-        )
-        return Text((" " * gap).join(names), DIM), table_lines(columns, gap)[:-1]
-
-    def _bars(self, nodes: range, width: int) -> list[Column]:
-        """The leaves' shares of the rows, on one scale."""
-        comparison = self.comparison
-        periods = {"then": (comparison.then, DIM), NOW: (comparison.now, self.theme.bar)}
-        return [
-            Column(
-                f"share {name}",
-                [
-                    level_bar(period.share[node] / self._largest_share, width, style)
-                    if comparison.leaf[node]
-                    else ""
-                    for node in nodes
-                ],
-                right=False,
+    def _leaves(self, nodes: range) -> list[Column | Stretch]:
+        """The leaves' numbers and names. An inner node has the number 0."""
+        comparison, leaves = self.comparison, self.comparison.leaf[nodes].tolist()
+        digits = len(f"{comparison.root.leaves:,}")
+        numbers = [f"{leaf:{digits},}" if leaf else "" for leaf in leaves]
+        columns: list[Column | Stretch] = [Column("", [Text("leaf", DIM), *numbers])]
+        if longest := min(self._longest_name, LONGEST_NAME):
+            names = [plain(comparison.names.get(leaf, ""), BOLD) for leaf in leaves]
+            cells = [Text("name", DIM), *names]
+            longest = max(longest, len("name"))
+            columns.append(
+                Stretch("", lambda _: cells, least=min(longest, 12), most=longest, priority=4)
             )
-            for name, (period, style) in periods.items()
-        ]
+        return columns
+
+    def _figures(self, nodes: range) -> list[Column]:
+        """The root's figures are the widest, and keep the columns still while the list scrolls."""
+
+        def column(figure: FigureColumn) -> Column:
+            style = DIM if figure.period in ("then", "holdout") else ""
+            *cells, of_root = (plain(cell, style) for cell in figure.cells)
+            if not figure.period:  # the marks of a difference beyond chance
+                return Column(" ", ["", *(plain(cell.plain, self.theme.warning) for cell in cells)])
+            period = Text(figure.period.rjust(of_root.cell_len), DIM)
+            priority = PRIORITIES.get((figure.figure, figure.period), 0)
+            return Column(figure.figure, [period, *cells], priority=priority)
+
+        return [column(figure) for figure in self.words.node_cells([*nodes, 0])]
+
+    def _share_bars(self, nodes: range) -> list[Stretch]:
+        """The leaves' shares of the rows then and now, side by side on one scale."""
+        comparison, theme = self.comparison, self.theme
+
+        def draw(width: int) -> list[Text]:
+            cells = (width - 2) // 2
+            lines = [Text("then".ljust(cells + 2) + NOW, DIM)]
+            for node in nodes:
+                then, now = (
+                    thin_bar(period.share[node] / self._largest_share, cells, style, theme)
+                    for period, style in ((comparison.then, DIM), (comparison.now, theme.key))
+                )
+                lines.append(Text.assemble(then, "  ", now) if comparison.leaf[node] else Text())
+            return lines
+
+        least, most = 2 * SHORTEST_BAR + 2, 2 * LONGEST_BAR + 2
+        return [Stretch("share of the rows", draw, least=least, most=most, priority=5)]
 
 
 class Changes(CursorList):
     """A line for each of the tree's features: its missing values and its new categories."""
 
     name = "Columns"
-    first_line = 1
 
     def __init__(self, comparison: Comparison) -> None:
         self.words = EvaluationText(comparison)
@@ -156,32 +177,60 @@ class Changes(CursorList):
     def length(self) -> int:
         return len(self.columns)
 
+    @property
+    def wanted_height(self) -> int:
+        return 1 + self.length
+
     def lines(self, width: int, height: int) -> list[Text]:
         shown = self.listed(self.length, height - 1)
         columns, warning = self.columns[shown.start : shown.stop], self.theme.warning
-        names = [
-            plain(text.clipped(one.name, width // 4), "" if one.is_used else DIM) for one in columns
+        names, then, now = [], [], []
+        for column in columns:
+            names.append(plain(column.name, "" if column.is_used else DIM))
+            then.append(plain("some") if column.had_missing else plain("none", DIM))
+            style = "" if column.missing else DIM
+            missing = self.words.missing_now(column)
+            now.append(plain(missing, warning if column.is_newly_missing else style))
+
+        def new_categories(cells: int) -> list[Text]:
+            return [
+                plain(self._new_categories(column, cells), warning if column.is_used else DIM)
+                for column in columns
+            ]
+
+        table: list[Column | Stretch] = [
+            words_column("column", names),
+            Column("missing then", then, right=False),
+            Column(NOW, now, right=False),
+            Stretch("new categories (rows)", new_categories, least=22, most=width),
         ]
-        missing = [
-            plain(
-                self.words.missing_now(one),
-                warning if one.is_newly_missing else "" if one.missing else DIM,
-            )
-            for one in columns
+        heading, *lines = fitted_table(table, width - 2)
+        marked = [
+            self.marked(line, width, place == self.cursor)
+            for place, line in zip(shown, lines, strict=True)
         ]
-        new = [
-            plain(self.words.new_categories(one, 1 + width // 50), warning if one.is_used else DIM)
-            for one in columns
-        ]
-        then = [plain("some") if one.had_missing else plain("none", DIM) for one in columns]
-        cells = {"column": names, "missing then": then, NOW: missing, "new categories (rows)": new}
-        head, *lines = table_lines([Column(*column, right=False) for column in cells.items()])
-        for line in (head, *lines):
-            line.rstrip()
-        return [
-            Text.assemble(" ", head),
-            *(
-                self.marked(line, width, at == self.cursor)
-                for at, line in zip(shown, lines, strict=True)
-            ),
-        ]
+        return [Text(" ") + heading, *marked]
+
+    def _new_categories(self, column: ColumnChange, width: int) -> str:
+        """The commonest of them, or only their number if those do not fit."""
+        listing = self.words.new_categories(column, 1 + width // 30)
+        if cell_len(listing) <= width or not column.is_used:
+            return listing
+        return f"{len(column.new_categories):,} new"
+
+
+class SummaryPanel(FocusablePanel):
+    BINDINGS: ClassVar = [*arrows("scroll")]
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        """Its sentences take more lines in a narrow panel."""
+        assert isinstance(self.view, Summary)
+        return len(self.view.content(width))
+
+
+class NodesPanel(FocusablePanel):
+    BINDINGS: ClassVar = [*arrows("node", "next !"), Binding("enter", "screen.go_to", "go to")]
+
+
+class ChangesPanel(FocusablePanel):
+    BINDINGS: ClassVar = [*arrows("column")]

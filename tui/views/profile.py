@@ -7,11 +7,10 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.analysis import PROFILE_BINS, PROFILE_ROWS, NodeProfile, TargetSpread, class_profile
-from dtcore.arrays import Array
 from dtcore.export import GREY_LABEL
 from dtcore.tree import Classification
 from tui.runtime.jobs import Task
-from tui.views.column_pictures.stacks import RISING
+from tui.widgets.histogram import sparkline
 from tui.views.view import View
 from tui.views.rows import titled
 from tui.widgets.marks import class_bar, class_name
@@ -40,7 +39,7 @@ class ProfileView(View):
         self.top += lines
 
     def sideways(self, steps: int, far: bool = False) -> None:
-        """Nothing lies to the side."""
+        """Nothing lies to the side, and the candidates are out of sight."""
 
     @property
     def _task(self) -> Task[NodeProfile] | None:
@@ -137,7 +136,7 @@ class ProfileView(View):
         shares = spread.shares[: self._sides].reshape(self._sides, bars, PROFILE_BINS // bars)
         styles = self.theme.level, foreground(GREY_LABEL)
         histograms = [
-            Text(_histogram(side.sum(axis=1)), style)
+            Text(sparkline(side.sum(axis=1).tolist()), style)
             for side, style in zip(shares, styles, strict=False)
         ]
         axis = f"{low} {high.rjust(bars - len(low) - 1)}"
@@ -178,11 +177,6 @@ class ProfileView(View):
             ),
         ]
         return [*fitted_table(columns, width), *meaning]
-
-
-def _histogram(shares: Array) -> str:
-    steps = np.ceil(shares / (shares.max() or 1) * (len(RISING) - 1)).astype(int)
-    return "".join(RISING[step] for step in steps)
 
 
 def _shortened(phrase: str, width: int) -> str:
