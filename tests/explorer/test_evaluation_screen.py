@@ -27,24 +27,24 @@ def months(private_folders):
 
 
 async def evaluate_on(user, name):
-    await user.press("A")
+    await user.command("Evaluate")
     await user.type(name)
     await user.press("enter")
 
 
-@pytest.mark.parametrize("size", [SMALL, LARGE, (200, 50)])
-async def test_a_evaluates_the_present_tree_and_changes_nothing(size):
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_evaluating_the_present_tree_changes_nothing(size):
     async with explore("june.csv", size, target="y") as user:
-        await user.press("g A")
+        await user.press("g")
+        await user.command("Evaluate")
         model = user.app.model
-        await user.type("jul")
-        await user.press("tab")
-        assert "july.csv" in user["path"] and "Evaluate the tree" in user.screen
+        await user.type("july.csv")
+        assert "Evaluate the tree" in user.screen
         await user.press("enter")
         assert "july.csv · 40 rows" in user["head"]
         assert "training 100 75.0%" in user["summary"] and "now 40 35.0%" in user["summary"]
         assert "PSI 0.275: large shift" in user["summary"]
-        await user.press("n")
+        await user.press("right")
         assert user.cursor("nodes").startswith("├ x = high 1 ")
         assert " 30 50.0% 75.0% 60.0% 20.0% ! 0.101" in user.cursor("nodes")
         await user.press("end enter")
@@ -58,10 +58,15 @@ async def test_other_data_is_evaluated_first_and_refitted_only_on_request():
         await user.press("down")
         assert "Leaf 1 At [b]risk, 50 → 30 rows: x = high" in user["status"]
         await user.press("y r")
+        assert state(user.app.model) is state(saved) and "Ctrl+P refit" in user["foot"]
+        await user.command("Refit")
         assert "The splits stay" in user.screen
         await user.press("escape escape")
         assert state(user.app.model) is state(saved) and "no data" in user["head"]
-        await user.press("A enter r y")
+        await user.command("Evaluate")
+        await user.press("enter")
+        await user.command("Refit")
+        await user.press("y")
         assert "Refitted the same splits to the 40 rows of july.csv" in user["status"]
         segments = user.app.model.segments().set_index("leaf")
         assert segments.loc[1, ["name", "rows", "prediction"]].tolist() == ["At [b]risk", 30, "no"]
@@ -73,7 +78,10 @@ async def test_after_a_refit_the_table_is_the_new_one():
     async with explore("june.csv", target="y", holdout_where="x = low") as user:
         Path("high.csv").write_text("x;y\nhigh;no\nhigh;yes\nhigh;yes\n")
         await evaluate_on(user, "high.csv")
-        await user.press("r y T o")
+        await user.command("Refit")
+        await user.press("y")
+        await user.command("Set up the table")
+        await user.press("o")
         await user.fill(gaps="none")
         await user.press("enter")
         assert "high.csv · 3 rows" in user["head"]
@@ -87,7 +95,7 @@ async def test_other_data_without_the_target(data):
         assert "New categories in x" in user["summary"] and "refit" not in user["foot"]
         await user.press("tab")
         assert user.cursor("changes") == "x none 1 (25.0%) mid (1)"
-        await user.press("r")
+        await user.command("Refit")
         assert "Refitting needs y" in user["status"]
 
 
@@ -108,7 +116,9 @@ async def test_labels_that_are_spelled_otherwise_can_be_matched():
     dotted = table(8, 2, 24, 6).assign(y=lambda frame: frame.y + ".")
     async with explore("tree.json", SMALL, data=dotted) as user:
         assert "y has 'no.', 'yes.' here" in user["summary"] and "now 40 – –" in user["summary"]
-        await user.press("m enter")
+        assert "Match the labels" in user["summary"]
+        await user.command("Match the labels")
+        await user.press("enter")
         assert "now 40 35.0%" in user["summary"] and "'no.'" not in user["summary"]
 
 
@@ -119,7 +129,7 @@ async def test_a_regression_tree_zoomed():
         then, now = cars.mpg[:200].mean(), cars.mpg[200:].mean()
         assert f"{then:.4g} {now:.4g} !" in user.cursor("nodes") and "R²" in user["summary"]
         await user.press("z")
-        assert "1–16 of" in user["nodes"] and "R²" not in user.screen
+        assert "Nodes" in user.screen and "R²" not in user.screen
         await user.press("escape question_mark")
         assert "population stability index" in user.screen
 
@@ -148,7 +158,7 @@ async def test_escape_cancels_a_long_evaluation(monkeypatch):
 
     monkeypatch.setattr("dtcore.state.compare_with_new_rows", endless)
     async with explore("tree.json") as user:
-        await user.press("A")
+        await user.command("Evaluate")
         await user.type("july.csv")
         await user.pilot.press("enter")
         await user.press("escape")

@@ -17,8 +17,9 @@ def table(index=None):
 
 async def listed(user):
     """Each line of Rows up to its actual class."""
-    await user.view("Rows")
-    heading, *lines = (line.strip("│▶ ") for line in user.lines("side")[1:-1])
+    await user.focus("rows")
+    await user.press("backspace")  # Segments opens on a leaf
+    heading, *lines = (line.strip("│▶ ") for line in user.lines("rows")[1:-1])
     labels = [line.replace("▲", "●").partition("●")[0].strip() for line in lines if line]
     return heading.split()[0], labels
 
@@ -38,7 +39,6 @@ async def listed(user):
 )
 async def test_rows_and_the_tried_row_have_the_frames_index(index, labels):
     async with explore(table(index), target="y") as user:
-        await user.press("g")
         assert await listed(user) == ("index", labels)
         await user.press("t pagedown")
         assert f"Row {labels[1]} " in user.screen and user.app.screen.fields.values == {"0": "1.5"}

@@ -96,11 +96,11 @@ class EvaluationScreen(BaseScreen):
     """Then and now at every node. Only refitting, which is asked for by name, changes the tree."""
 
     DEFAULT_CSS = """
-    #evaluation { height: 1fr; layout: grid; grid-size: 2; grid-rows: auto 1fr; }
-    #evaluation Panel { column-span: 2; }
+    #evaluation { height: 1fr; layout: grid; grid-size: 1; grid-rows: auto 1fr; }
     #evaluation SummaryPanel { max-height: 48vh; }
+    #evaluation.-wide { grid-size: 2; }
     #evaluation.-wide ChangesPanel { max-height: 25vh; }
-    #evaluation.-wide SummaryPanel, #evaluation.-wide ChangesPanel { column-span: 1; }
+    #evaluation.-wide NodesPanel { column-span: 2; }
     #evaluation.-zoomed { layout: vertical; }
     #evaluation.-zoomed SummaryPanel { max-height: 100%; }
     """
@@ -111,7 +111,7 @@ class EvaluationScreen(BaseScreen):
         Binding("shift+tab", "panel(-1)", show=False),
         Binding("ctrl+e", "export", "export"),
         Binding("z", "zoom", "zoom"),
-        Binding("question_mark", "help", show=False),
+        Binding("question_mark", "help", "help"),
         Binding("q,ctrl+c", "app.quit", show=False),
     ]
     KEYS: ClassVar = {
@@ -243,6 +243,9 @@ class EvaluationScreen(BaseScreen):
 
     def _give_keys(self, panel: Panel) -> None:
         self.panel = panel
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "sideways" or len(self.comparison.differing_leaves) > 0
 
     def on_descendant_focus(self) -> None:
         """A click gives a panel the focus."""

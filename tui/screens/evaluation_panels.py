@@ -7,9 +7,9 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.geometry import Size
 
-from dtcore.analysis import MODERATE_SHIFT, NOW, ColumnChange, Comparison
-from dtcore.errors import DtreeError
+from dtcore.analysis import MODERATE_SHIFT, NOW, Comparison
 from dtcore.explain import PSI_SCALE, EvaluationText, FigureColumn
+from dtcore.table import ColumnChange
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.panel import FocusablePanel, arrows
 from tui.widgets.tabular import Column, Stretch, fitted_table, thin_bar, words_column
@@ -85,7 +85,7 @@ class Nodes(CursorList):
         """Go to the next leaf that differs beyond chance, or to the one before."""
         differing = self.comparison.differing_leaves
         if not len(differing):
-            raise DtreeError("No leaf differs beyond chance.")
+            return
         if steps > 0:
             place = differing.searchsorted(self.cursor, "right")
         else:
@@ -134,16 +134,20 @@ class Nodes(CursorList):
     def _figures(self, nodes: range) -> list[Column]:
         """The root's figures are the widest, and keep the columns still while the list scrolls."""
 
-        def column(figure: FigureColumn) -> Column:
+        def column_of(figure: FigureColumn) -> Column:
             style = DIM if figure.period in ("then", "holdout") else ""
             *cells, of_root = (plain(cell, style) for cell in figure.cells)
             if not figure.period:  # the marks of a difference beyond chance
                 return Column(" ", ["", *(plain(cell.plain, self.theme.warning) for cell in cells)])
-            period = Text(figure.period.rjust(of_root.cell_len), DIM)
+            period = Text(figure.period, DIM)
             priority = PRIORITIES.get((figure.figure, figure.period), 0)
-            return Column(figure.figure, [period, *cells], priority=priority)
+            column = Column(figure.figure, [period, *cells], priority=priority)
+            column.width = max(column.width, of_root.cell_len)
+            if figure.period == "then":  # a wider gap sets each pair of figures apart
+                column.width += 1
+            return column
 
-        return [column(figure) for figure in self.words.node_cells([*nodes, 0])]
+        return [column_of(figure) for figure in self.words.node_cells([*nodes, 0])]
 
     def _share_bars(self, nodes: range) -> list[Stretch]:
         """The leaves' shares of the rows then and now, side by side on one scale."""
@@ -220,7 +224,7 @@ class Changes(CursorList):
 
 
 class SummaryPanel(FocusablePanel):
-    BINDINGS: ClassVar = [*arrows("scroll")]
+    BINDINGS: ClassVar = [Binding("up", "screen.move(-1)", "scroll", key_display="↑↓")]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         """Its sentences take more lines in a narrow panel."""
@@ -233,4 +237,4 @@ class NodesPanel(FocusablePanel):
 
 
 class ChangesPanel(FocusablePanel):
-    BINDINGS: ClassVar = [*arrows("column")]
+    BINDINGS: ClassVar = [Binding("up", "screen.move(-1)", "column", key_display="↑↓")]

@@ -176,7 +176,7 @@ class CandidatesView(View):
             "split",
             lambda cells: [self._label(ranking, candidate, cells) for candidate in candidates],
             least=min(likely, max(width - main_figures, NARROWEST_LABEL)),
-            most=max(likely, width // 4),
+            most=max(likely, width // 5),
         )
         columns: list[Column | Stretch] = [labels, _branch_rows(candidates)]
         for figure in vocabulary.figures:

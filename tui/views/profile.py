@@ -39,7 +39,7 @@ class ProfileView(View):
         self.top += lines
 
     def sideways(self, steps: int, far: bool = False) -> None:
-        """Nothing lies to the side, and the candidates are out of sight."""
+        self.top += steps * self.height
 
     @property
     def _task(self) -> Task[NodeProfile] | None:
