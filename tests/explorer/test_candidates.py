@@ -95,7 +95,7 @@ def test_a_deep_node_is_named_by_its_path():
 
 
 def test_figures_of_the_known_rows_alone_are_marked():
-    lines = drawn(splits("watermelon-missing"), 114, 8)
+    lines = drawn(splits("watermelon-missing", algorithm="c45"), 114, 8)
     assert under_cursor(lines).startswith("纹理 (3 branches) known")
 
 

@@ -10,7 +10,7 @@ WIDE = 200, 110
 
 async def test_the_panels_show_the_test_and_its_working():
     async with explore("iris", WIDE, **SPSS) as user:
-        assert "χ² df adj. p ▾ gini entropy gain" in user["splits"]
+        assert "χ² df adj. p ▾ gini entropy info gain" in user["splits"]
         assert "petal_width cut at 0.4, 1.3, 1.7 258.70 6 4.76e-51" in user.cursor("splits")
         working = user["working"].replace("│ ", "")
         steps = (
@@ -24,8 +24,8 @@ async def test_the_panels_show_the_test_and_its_working():
         )
         places = [working.index(step) for step in steps]
         assert places == sorted(places)
-        assert "χ² 258.7 · df 6 · adjusted p 4.76e-51" in user["side"]
-        assert "bin 1 ┊ 2 ┊ 3 │ 4 ┊ 5 │ 6 ┊ 7 │ 8 ┊ 9 ┊ 10" in user["side"]
+        assert "χ² 258.7 · df 6 · adjusted p 4.76e-51" in user["column"]
+        assert "bin 1 ┊ 2 ┊ 3 │ 4 ┊ 5 │ 6 ┊ 7 │ 8 ┊ 9 ┊ 10" in user["column"]
 
 
 async def test_the_arrows_step_through_the_merges():
@@ -63,11 +63,11 @@ async def test_every_column_and_analysis_on_a_small_screen(target):
     async with explore("titanic", SMALL, algorithm="chaid", target=target) as user:
         for _ in range(7):
             await user.press("left")
-            assert "adj. p ▾" in user["splits"] and " p " in user["side"]
+            assert "adj. p ▾" in user["splits"] and " p " in user["column"]
             await user.press("down")
-        await user.press("f")
+        await user.command("Stability")
         assert "wins" in user["splits"] and "threshold" not in user["splits"]
-        await user.press("d")
+        await user.command("Look two")
         assert "lookahead ▾" in user["splits"]
         await user.press("g")
         assert "Grew" in user.screen
@@ -77,14 +77,14 @@ async def test_ordered_categories_are_drawn_and_cut_in_order(monkeypatch):
     table = ordered_dataset("credit", {"savings_status": SAVINGS}).table
     monkeypatch.setattr("tui.state.loading.load_table", lambda *_: table)
     async with explore("credit", WIDE, features="savings_status") as user:
-        picture = user["side"]
+        picture = user["column"]
         places = [picture.index(f" {level} ") for level in SAVINGS]
         assert places == sorted(places)
         for cut in range(1, 5):
-            assert user["side"].count("◀ left") == cut
+            assert user["column"].count("◀ left") == cut
             await user.press("right")
-        await user.click("side", "100<=X<500")
-        assert user["side"].count("◀ left") == 2
+        await user.click("column", "100<=X<500")
+        assert user["column"].count("◀ left") == 2
 
 
 async def test_the_alphas_are_offered_with_chaid_alone():

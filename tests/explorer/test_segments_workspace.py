@@ -8,7 +8,6 @@ import pytest
 from driver import SMALL, explore
 from scipy.stats import binomtest, sem, t
 from showing import drawn, session_of, under_cursor
-from sklearn.tree import DecisionTreeRegressor
 from support import bundled, state
 
 import dtcore
@@ -93,13 +92,6 @@ def test_a_regression_has_mean_interval_and_median():
     assert "capture" not in " ".join(drawn(negative, 118, 12))
 
 
-def test_the_arrow_leads_to_an_imported_trees_prediction_and_not_to_the_mean_of_other_rows():
-    X = pd.DataFrame({"x": [0, 0, 1, 1]})
-    fitted = DecisionTreeRegressor().fit(X, [100, 100, 500, 500])
-    model = dtcore.from_sklearn(fitted, X, pd.Series([110, 130, 700, 720], name="y"))
-    assert "710 → 500" in under_cursor(drawn(leaves_of(model), 118, 12))
-
-
 def test_a_cut_off_that_is_out_of_sight_still_gives_its_figures():
     model = dtcore.grow("credit", max_leaves=30)
     view = leaves_of(model)
@@ -177,7 +169,7 @@ async def test_the_line_slides_and_the_cursor_stays():
         await user.press(">")
         assert shown() == ["|", *order] and "precision – · recall 0.0%" in user["leaves"]
         await user.press("u right")
-        assert shown() == [order[3], order[2], order[1], "|", order[0]]
+        assert shown() == [order[3], "|", order[2], order[1], order[0]]
         assert "below → ● bad" in user["leaves"]
         await user.press("right")
         assert "|" not in shown() and "457" in user.cursor("leaves")

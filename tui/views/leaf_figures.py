@@ -89,19 +89,6 @@ def _figures_of(table: SegmentTable, part: SegmentFigures) -> dict[str, Figure]:
     return figures
 
 
-def _predictions_that_differ(table: SegmentTable) -> Figure | None:
-    """A regression's predictions, unless they are its leaves' means.
-
-    They differ where a leaf is empty, or where an imported tree was fitted on other rows.
-    """
-    target = table.schema.target
-    if not isinstance(target, Regression) or np.allclose(
-        table.predicted, table.training.rate, rtol=1e-6, atol=0
-    ):
-        return None
-    return Figure("predicts", partial(measures, spread=target.spread), table.predicted)
-
-
 def _of_class(label: int | None, heading: str) -> str | Text:
     if label is None:
         return heading
@@ -127,7 +114,11 @@ class Listing:
             for name, figures in parts.items()
         }
         """For `training` and any `holdout`, the figures that some leaf has."""
-        self.predicted_apart = _predictions_that_differ(table)
+        self.predicted_means = None
+        """What a regression's leaves predict. An empty one has no mean, but it has a prediction."""
+        if isinstance(target := table.schema.target, Regression):
+            spell = partial(measures, spread=target.spread)
+            self.predicted_means = Figure(table.schema.statistic, spell, table.predicted)
 
         rows, backwards = table.training.rows, table.order[::-1]
         lowest = backwards[np.argsort(rows[backwards] == 0, kind="stable")]

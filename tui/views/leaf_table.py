@@ -77,14 +77,13 @@ def leaf_lines(listing: Listing, leaves: Sequence[int], width: int, theme: Theme
 
 
 def _rate_and_prediction(listing: Listing, leaves: Sequence[int]) -> list[Column]:
-    """A regression that predicts its leaves' means has one column for both."""
+    """A regression has one column for both, since it predicts its means."""
+    if means := listing.predicted_means:
+        cells = [Text.assemble(("→ ", DIM), (cell, BOLD)) for cell in means.cells(leaves)]
+        return [Column(means.heading, cells)]
     target, rate = listing.table.schema.target, listing.figures["training"]["rate"]
+    assert isinstance(target, Classification)
     rates = Column(rate.heading, [Text(cell, BOLD) for cell in rate.cells(leaves)])
-    if not isinstance(target, Classification):
-        predicted = listing.predicted_apart or rate
-        cells = [Text.assemble(("→ ", DIM), (cell, BOLD)) for cell in predicted.cells(leaves)]
-        arrows = Column(predicted.heading, cells)
-        return [arrows] if predicted is rate else [rates, arrows]
     longest = min(max(map(cell_len, target.names)), LONGEST_CLASS)
     predictions = [_prediction(listing, leaf) for leaf in leaves]
     heading = "predicts".ljust(len("→ ● ") + longest)
