@@ -14,7 +14,7 @@ async def test_the_panels_show_the_test_and_its_working():
         assert "petal_width cut at 0.4, 1.3, 1.7 258.70 6 4.76e-51" in user.cursor("splits")
         working = user["working"].replace("│ ", "")
         steps = (
-            "10 bins → 4 groups",
+            "10 bins into 4 groups",
             "4: ≤ 1.1 2 10 0 12",
             "4 + 5 3.2143 1 0.07300 alike",
             "> 1.7 0 1 45 46",
@@ -32,7 +32,7 @@ async def test_the_arrows_step_through_the_merges():
     async with explore("iris", WIDE, **SPSS) as user:
         await user.press("left")
         assert "cut at 0.4, 1.1, 1.3, 1.7" in user["splits"]
-        assert "10 bins → 5 groups" in user["working"]
+        assert "10 bins into 5 groups" in user["working"]
         await user.press("right right")
         assert "4–5 + 6–7 7.7538 2 0.02071 by hand" in user["working"]
         await user.press("enter")
@@ -90,8 +90,9 @@ async def test_ordered_categories_are_drawn_and_cut_in_order(monkeypatch):
 async def test_the_alphas_are_offered_with_chaid_alone():
     async with explore("credit", algorithm="chaid", alpha_split=0.01) as user:
         await user.press("o")
-        assert "alpha split" in user.screen
+        await user.fill(alpha_split="0.02")
+        assert "Alpha to split" in user.screen
         await user.fill(algorithm="cart")
-        assert "alpha split" not in user.screen
+        assert "alpha_split" not in [entry.name for entry in user.app.screen.fields.shown]
         await user.press("enter")
         assert "CART, gini" in user["head"]

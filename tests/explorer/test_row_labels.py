@@ -39,6 +39,7 @@ async def listed(user):
 )
 async def test_rows_and_the_tried_row_have_the_frames_index(index, labels):
     async with explore(table(index), target="y") as user:
+        await user.press("g")
         assert await listed(user) == ("index", labels)
         await user.press("t pagedown")
         assert f"Row {labels[1]} " in user.screen and user.app.screen.fields.values == {"0": "1.5"}
