@@ -1,5 +1,6 @@
 """What all forms share, mostly tried on the options: moving, choosing, paging and typing ahead."""
 
+import pandas as pd
 import pytest
 from driver import SMALL, explore
 from support import state
@@ -7,6 +8,7 @@ from support import state
 from dtcore.options import FORMATS, SETTINGS
 from tui.dialogs.fields import Entry
 from tui.dialogs.form import Form
+from tui.dialogs.order import OrderDialog
 from tui.dialogs.saving import EXPORTS
 from tui.dialogs.settings import GROUPS
 
@@ -44,9 +46,9 @@ def test_every_option_and_every_format_has_its_place():
 async def test_unset_options_show_what_the_algorithm_does_and_stay_unset():
     async with explore("iris", SMALL) as user:
         await user.press("o")
-        assert line_of(user, "Max depth") == "no limit" and "✓ gini" in user.screen
+        assert line_of(user, "Max depth") == "no limit" and "[gini]" in user.screen
         await user.press("right")
-        assert "✓ ID3" in user.screen and "✓ entropy" in user.screen
+        assert "[ID3]" in user.screen and "[entropy]" in user.screen
         assert "information gain" in user["hint"]
         await user.fill(algorithm="chaid")
         assert (line_of(user, "Max depth"), line_of(user, "Min samples leaf")) == ("3", "50")
@@ -57,7 +59,7 @@ async def test_unset_options_show_what_the_algorithm_does_and_stay_unset():
 async def test_a_chosen_criterion_outlasts_the_algorithms_that_are_passed():
     async with explore("iris", SMALL, criterion="entropy") as user:
         await user.press("o right right right right right")
-        assert "✓ CART" in user.screen and "✓ entropy" in user.screen
+        assert "[CART]" in user.screen and "[entropy]" in user.screen
         await user.press("left enter")
         assert options_of(user).given() == {"algorithm": "chaid"}
 
@@ -79,11 +81,11 @@ async def test_a_bad_value_keeps_the_form_open_and_loses_nothing_on_any_page():
 async def test_space_lists_the_choices_and_enter_or_escape_closes_only_the_list():
     async with explore("iris", SMALL) as user:
         await user.press("o space")
-        assert "C4.5 exactly as Weka has it" in user.screen
+        assert "▶ CART" in user.screen and "│  CHAID" in user.screen
         await user.press("down escape")
-        assert "✓ CART" in user.screen
+        assert "[CART]" in user.screen
         await user.press("space j enter")
-        assert "✓ J48" in user.screen and "pick" not in user[".keys"]
+        assert "[J48]" in user.screen and "pick" not in user[".keys"]
         await user.press("escape")
         assert options_of(user).algorithm == "cart"
 
@@ -147,3 +149,23 @@ async def test_a_password_is_hidden_and_a_pasted_query_keeps_its_lines():
         assert line_of(user, "Password") == "•••" and "xyz" not in user.screen
         await user.press("enter")
         assert taken == [{"word": "xyz", "sql": "select 1 -- one\nfrom data"}]
+
+
+async def test_categories_are_carried_reversed_and_given_to_the_columns_that_they_fit():
+    sizes = ["b", "c", "d", "e"] * 3
+    frame = pd.DataFrame({"size": sizes, "fit": sizes[::-1], "y": ["no", "yes"] * 6})
+    given = []
+    async with explore(frame, SMALL, target="y") as user:
+        table = state(user.app.model).data.table
+        user.app.push_screen(OrderDialog(table, 0, lambda *order: given.append(order)))
+        await user.settle()
+        await user.burst("right end shift+left left space")  # cbde, ecbd, and then reversed
+        assert line_of(user, "d") == "lowest" and line_of(user, "e") == "highest"
+        await user.burst("tab right enter")
+    assert given == [([0, 1], ["d", "b", "c", "e"])]
+
+
+async def test_a_category_can_be_given_a_branch_of_its_own():
+    async with explore("tennis", SMALL, algorithm="cart", features="outlook") as user:
+        await user.burst("e up up 3 enter")
+        assert user.app.model.leaves == 3

@@ -49,8 +49,14 @@ class Dialog(ModalScreen[None]):
     def __init__(self, heading: str) -> None:
         super().__init__()
         self.heading = heading
+        self._is_new = True
         self.box = Vertical(classes="dialog")
         self.box.border_title = plain(heading)
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        """Textual would work out every style a second time, which is a fifth of the opening."""
+        if self._is_new:
+            event.refresh_styles = self._is_new = False
 
     def key_line(self, hints: Sequence[Hint]) -> Widget:
         return Static(key_hints(hints, WIDTH, theme_of(self.app)), classes="keys")

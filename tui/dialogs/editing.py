@@ -42,6 +42,10 @@ def _missing_choices(branches: int) -> dict[str, str]:
     }
 
 
+def _group_choices(count: int) -> dict[str, str]:
+    return {str(index): str(index + 1) for index in range(count)}
+
+
 def _missing_value(split: Split, is_applied: bool) -> str:
     """The choice to start on. Only the node's own split keeps a branch that was chosen for them."""
     if split.known_branches == 1:
@@ -67,6 +71,8 @@ def edit(session: Session, screen: Host) -> None:
 
 class _Editor(PreviewForm):
     """A form for a split's thresholds or groups, and for the branch of its missing rows."""
+
+    RESULT_LINES = 9
 
     def __init__(self, session: Session, ranking: Ranking, start: Split) -> None:
         self.session, self.ranking, self.start = session, ranking, start
@@ -113,19 +119,32 @@ class _Editor(PreviewForm):
                     level += " by weight"
                 levels[code] = float(target.rates(stats)[label])
                 about[code] = f"{text.plural(round(stats[ROWS], 1), 'row'):>11}, {level}"
-        count = max(len(self.codes), len(self.start.groups), 2)
-        groups = {str(index): f"group {index + 1}" for index in range(count)}
+        groups = _group_choices(max(len(self.start.groups), 2))
         return [
             Entry(
                 str(code),
                 self.field.categories[code],
                 str(self.start.branch_of(code) or 0),
-                hint="The categories of one group share a branch.",
+                hint="Give each category the number of a group. Every group becomes a branch.",
                 choices=groups,
                 remark=about.get(code, ""),
             )
             for code in sorted(self.codes, key=lambda c: c if self.field.ordered else -levels[c])
         ]
+
+    def values_changed(self) -> None:
+        if "first" not in self.fields.entries:
+            self._offer_groups()
+        super().values_changed()
+
+    def _offer_groups(self) -> None:
+        """A category may join the groups of the others, or start one more."""
+        values = self.fields.values
+        groups = {code: int(values[str(code)]) for code in self.codes}
+        for code in self.codes:
+            last = max((groups[other] for other in self.codes if other != code), default=0)
+            choices = _group_choices(max(last + 1, groups[code]) + 1)
+            self.fields.revise(replace(self.fields.entries[str(code)], choices=choices))
 
     def _maker(self) -> Callable[[], Split]:
         """Read the form now, and give the slow part: making the split may pass over the rows."""

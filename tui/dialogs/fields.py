@@ -5,11 +5,12 @@ A field reports a change by a call and not by a message, which the next key coul
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import ClassVar
 
 from rich.cells import cell_len
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -85,13 +86,24 @@ Changed = Callable[[str, str], None]
 
 
 class TextField(Input):
-    """A typed value. It is selected as it gets the focus, so that typing replaces it."""
+    """A typed value. It is selected as it gets the focus, so that typing replaces it.
+
+    `compact=True` and validation each set a class, which costs a pass over the stylesheet.
+    """
 
     DEFAULT_CSS = """
-    TextField.-textual-compact {
+    TextField, TextField:focus {
+        height: 1;
+        border: none;
         padding: 0 1 0 2;
-        &:focus { background: $accent 25%; background-tint: transparent; }
-        & > .input--placeholder { color: $foreground 65%; }
+        background-tint: transparent;
+    }
+    TextField:focus { background: $accent 25%; }
+    TextField > .input--placeholder { color: $foreground 65%; }
+    TextField:nocolor > .input--selection { text-style: underline; }
+    TextField:nocolor > .input--cursor { text-style: reverse; }
+    TextField:nocolor > .input--suggestion, TextField:nocolor > .input--placeholder {
+        text-style: dim;
     }
     """
 
@@ -102,7 +114,7 @@ class TextField(Input):
             placeholder=visible(entry.blank),
             password=entry.is_secret,
             suggester=entry.suggester,
-            compact=True,
+            validate_on=(),
         )
         self.cursor_blink = False
 
@@ -153,8 +165,9 @@ class ChoiceField(Widget, can_focus=True):
     def render(self) -> Text:
         remark = plain(f"{self.entry.remark} ", DIM)
         width = self.size.width - remark.cell_len
-        line = self._side_by_side()
-        if line.cell_len > width:
+        if sum(cell_len(label) + 3 for label in self.entry.choices.values()) <= width:
+            line = self._side_by_side()
+        else:
             chosen = clipped(self.entry.choices[self.value], max(width - 5, 4))
             line = Text.assemble("  ", (chosen, BOLD), (" ▾", DIM), style=clickable("open"))
         return padded(apart(line, remark, self.size.width), self.size.width)
@@ -163,7 +176,7 @@ class ChoiceField(Widget, can_focus=True):
         line = Text()
         for index, (value, label) in enumerate(self.entry.choices.items()):
             if value == self.value:
-                line.append(f"✓ {visible(label)} ", theme_of(self.app).key)
+                line.append(f" [{visible(label)}]", theme_of(self.app).key)
             else:
                 line.append(f"  {visible(label)} ", DIM + Style(meta={"choice": index}))
         return line
@@ -214,37 +227,40 @@ class ChoiceList(OptionList):
     """
 
     def __init__(self, entry: Entry, value: str, changed: Changed) -> None:
-        self.entry = entry
-        self._changed: Changed = lambda name, value: None
-        labels = {value: visible(label) for value, label in entry.choices.items()}
-        width = max(map(cell_len, labels.values())) + 2
-        lines = [Text(f"  {label}") for label in labels.values()]
-        for line, choice in zip(lines, labels, strict=True):
-            if choice in entry.notes:
-                padded(line, width + 2).append(plain(entry.notes[choice], DIM))
-        super().__init__(*lines)
+        super().__init__()
+        self.entry, self._changed = entry, changed
         self.present(entry, value)
-        self._changed = changed
 
     @property
     def value(self) -> str:
         return list(self.entry.choices)[self.highlighted or 0]
 
     def present(self, entry: Entry, value: str) -> None:
-        self.highlighted = list(self.entry.choices).index(value)
+        if entry is not self.entry or not self.options:
+            self.entry = entry
+            self.set_options(self._choice_lines())
+        self.highlighted = list(entry.choices).index(value)
+
+    def _choice_lines(self) -> list[Text]:
+        lines = {value: plain(f"  {label}") for value, label in self.entry.choices.items()}
+        width = max(line.cell_len for line in lines.values()) + 2
+        for value, note in self.entry.notes.items():
+            if value in lines:
+                padded(lines[value], width).append(plain(note, DIM))
+        return list(lines.values())
 
     def render_line(self, y: int) -> Strip:
         """The highlighted line has a mark, which shows without colour too."""
         line = super().render_line(y)
         if y + self.scroll_offset.y != self.highlighted or not line.cell_length:
             return line
-        first = next(iter(line))
-        mark = Strip([first._replace(text="▶" if self.has_focus else "✓")], 1)
-        return Strip.join([mark, line.crop(1)])
+        mark = Segment("▶" if self.has_focus else "✓", next(iter(line)).style)
+        return Strip([mark, *line.crop(1)], line.cell_length)
 
     def watch_highlighted(self, highlighted: int | None) -> None:
         super().watch_highlighted(highlighted)
-        self._changed(self.entry.name, self.value)
+        if highlighted is not None:
+            self._changed(self.entry.name, self.value)
 
     def on_key(self, event: events.Key) -> None:
         if event.is_printable and event.character:
@@ -269,10 +285,11 @@ class Menu(ChoiceList):
     ]
 
     def __init__(self, opener: ChoiceField, picked: Changed) -> None:
-        super().__init__(opener.entry, opener.value, lambda name, value: None)
+        super().__init__(replace(opener.entry, notes={}), opener.value, lambda name, value: None)
         self._opener, self._picked = opener, picked
         self.absolute_offset = opener.region.offset + Offset(-1, 1)
-        self.styles.width = opener.region.width + 1
+        widest = max(map(cell_len, opener.entry.choices.values()))
+        self.styles.width = min(widest + 7, opener.region.width + 1)
 
     def action_select(self) -> None:
         self.action_close()
@@ -409,7 +426,8 @@ class Fields(Strips):
             else:
                 self.mount(self._new_widget(entry), before=0 if self.children else None)
         if self.list:
-            self.list.present(self.list.entry, self._held[self.list.entry.name])
+            name = self.list.entry.name
+            self.list.present(self.entries[name], self._held[name])
         if not isinstance(self.screen.focused, Menu):
             focused = self._widgets.get(self._current, self.list)
             self.screen.set_focus(focused, scroll_visible=False)

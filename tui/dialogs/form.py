@@ -260,6 +260,7 @@ class Form(Dialog):
         rows = max(map(len, fields.pages))
         groups = Counter(entry.group for entry in fields.entries.values() if not entry.is_list)
         most_rows = min(max(groups.values(), default=0), fields.page_size)
+        result_lines = min(result_lines, max(screen_height - self._frame_lines - rows - 1, 1))
         height = self._frame_lines + rows + (result_lines + 1 if result_lines else 0)
         tallest = self._frame_lines + most_rows + self._kept_for_result
         if fields.list:
@@ -311,8 +312,6 @@ class WorkingForm(Form):
 
 class PreviewForm(Form):
     """A form that shows what its values would give, worked out in the background."""
-
-    RESULT_LINES = 7
 
     def values_changed(self) -> None:
         self.update()

@@ -1,138 +1,111 @@
 """The dialog in which a column's categories are put in order."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
-from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from dtcore import text
 from dtcore.errors import DtreeError
 from dtcore.table import Table, likely_order
-from dtcore.text import clipped
-from tui.dialogs.dialog import WIDTH, Dialog
-from tui.widgets.lines import CursorList
-from tui.widgets.panel import Strips, key_hints
-from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import DIM, theme_of
+from dtcore.tree import Field
+from tui.dialogs.fields import Entry, Values
+from tui.dialogs.form import Form
+from tui.widgets.keys import Hint
 
-MOST_LEVELS, FRAME_LINES = 200, 9
-Take = Callable[[list[int], list[str] | None], None]
+MOST_LEVELS = 200
+GiveOrder = Callable[[list[int], list[str] | None], None]
 """Gives some columns their levels, or takes their order away."""
 
 
-class _Levels(CursorList):
-    """The categories, lowest first."""
-
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
-
-    @property
-    def length(self) -> int:
-        return len(self.names)
-
-    def carry(self, steps: int) -> None:
-        """Move the cursor, and its category with it."""
-        name = self.names.pop(self.cursor)
-        self.cursor = max(min(self.cursor + steps, len(self.names)), 0)
-        self.names.insert(self.cursor, name)
-
-    def lines(self, width: int, height: int) -> list[Text]:
-        ends = {len(self.names) - 1: "  highest", 0: "  lowest"}
-        lines = []
-        for at in self.listed(self.length, height):
-            name = clipped(self.names[at], width - 16)
-            line = Text.assemble((f"{at + 1:>3}  ", DIM), name, (ends.get(at, ""), DIM))
-            lines.append(self.marked(line, width, at == self.cursor))
-        return lines
+def _check_can_be_ordered(field: Field) -> None:
+    if field.kind != "category":
+        raise DtreeError(
+            f"{field.name} holds {field.kind}s, which are in order already. "
+            "Press e to read them as categories."
+        )
+    if not 1 < len(field.categories) <= MOST_LEVELS:
+        count = text.plural(len(field.categories), "category", "categories")
+        raise DtreeError(
+            f"{field.name} has {count}, and this list is for 2 to {MOST_LEVELS}. "
+            "--ordinal takes any number."
+        )
 
 
-class OrderDialog(Dialog):
-    """A list of a column's categories, in which each can be moved."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss"),
-        Binding("enter", "take(False)"),
-        Binding("a", "take(True)"),
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("left,h,shift+up", "carry(-1)"),
-        Binding("right,l,shift+down", "carry(1)"),
-        *(Binding(str(place + 1), f"put({place})") for place in range(9)),
-        Binding("r", "reverse"),
-        Binding("x", "remove"),
+def _columns_like(column: int, fields: list[Field]) -> list[int]:
+    """The other columns that the same order would fit."""
+    names = set(fields[column].categories)
+    return [
+        other
+        for other, field in enumerate(fields)
+        if other != column and not field.ordered
+        if len(field.categories) > 1 and names.issuperset(field.categories)
     ]
 
-    def __init__(self, table: Table, column: int, take: Take) -> None:
-        fields = [one.field for one in table.columns]
-        super().__init__(f"The order of {fields[column].name}")
-        self.column, self.field, self.take = column, fields[column], take
-        if self.field.kind != "category":
-            raise DtreeError(
-                f"{self.field.name} holds {self.field.kind}s, which are in order already. "
-                "Press c to read them as categories."
-            )
-        if not 1 < len(self.field.categories) <= MOST_LEVELS:
-            count = text.plural(len(self.field.categories), "category", "categories")
-            raise DtreeError(
-                f"{self.field.name} has {count}, and this list is for 2 to {MOST_LEVELS}. "
-                "--ordinal takes any number."
-            )
-        self.levels = _Levels(likely_order(self.field, fields))
-        names = set(self.levels.names)
-        self.alike = {
-            at: field.name
-            for at, field in enumerate(fields)
-            if at != column and not field.ordered and 1 < len(field.categories) <= len(names)
-            if names.issuperset(field.categories)
-        }
-        """The other columns that the same order would fit."""
-        self.body = Strips(id="levels")
 
-    def compose(self) -> ComposeResult:
-        with self.box:
-            yield self.body
+def _in_order(entry: Entry, levels: list[str]) -> Entry:
+    choices = {level: level for level in levels}
+    return replace(entry, choices=choices, notes={levels[0]: "lowest", levels[-1]: "highest"})
 
-    def on_resize(self) -> None:
-        self._draw()
 
-    def _draw(self) -> None:
-        levels, theme, width = self.levels, theme_of(self.app), min(self.size.width - 4, WIDTH)
-        levels.theme, levels.focused = theme, True
-        lines = [*levels.lines(width, self.size.height - FRAME_LINES), Text(levels.position, DIM)]
-        moves = [("↑↓", "select", ""), ("←→", "move it up, down", ""), ("1-9", "move it there", "")]
-        moves.append(("r", "reverse", "screen.reverse"))
-        ends = [("⏎", "apply", "screen.take(False)")]
+class OrderDialog(Form):
+    """A list of a column's categories, lowest first, in which each can be moved."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "carry(-1)"),
+        Binding("right", "carry(1)"),
+        Binding("shift+left", f"carry(-{MOST_LEVELS})"),
+        Binding("shift+right", f"carry({MOST_LEVELS})"),
+        Binding("space", "reverse"),
+    ]
+
+    def __init__(self, table: Table, column: int, give: GiveOrder) -> None:
+        fields = [each.field for each in table.columns]
+        _check_can_be_ordered(fields[column])
+        self.column, self.give = column, give
+        self.alike = _columns_like(column, fields)
+        moving = "Left moves a category up, and Right down. With Shift, it goes to the end."
+        levels = Entry("level", "", hint=moving, is_list=True)
+        entries = [_in_order(levels, likely_order(fields[column], fields))]
+        scopes, notes = {"this": "this column"}, {"this": "Other columns stay as they are."}
         if self.alike:
-            others = text.listed([*self.alike.values()], 4)
-            lines += [*wrapped(plain(f"This order also fits {others}."), width)[:2], Text()]
-            ends.append(("a", "apply to those too", "screen.take(True)"))
-        ends += [("x", "no order", "screen.remove")] if self.field.ordered else []
-        ends.append(("Esc", "cancel", "screen.dismiss"))
-        lines += [key_hints(hints, width, theme) for hints in (moves, ends)]
-        self.body.styles.height = len(lines)
-        self.body.show(lines)
+            others = text.listed([fields[other].name for other in self.alike], 4)
+            scopes["alike"] = "all that it fits"
+            notes["this"] = notes["alike"] = f"This order also fits {others}."
+        if fields[column].ordered:
+            scopes["none"] = "none"
+            notes["none"] = "The column's categories will have no order."
+        if len(scopes) > 1:
+            entries.append(Entry("scope", "Give the order to", choices=scopes, notes=notes))
+        super().__init__(f"The order of {fields[column].name}", entries)
 
-    def action_move(self, steps: int) -> None:
-        self.levels.move(steps)
-        self._draw()
+    @property
+    def levels(self) -> list[str]:
+        return list(self.fields.entries["level"].choices)
+
+    def key_hints(self) -> list[Hint]:
+        hints = super().key_hints()
+        if self.fields.current.is_list:
+            hints[1:1] = [("←→", "move", ""), ("Space", "reverse", "screen.reverse")]
+        return hints
 
     def action_carry(self, steps: int) -> None:
-        self.levels.carry(steps)
-        self._draw()
-
-    def action_put(self, place: int) -> None:
-        self.action_carry(place - self.levels.cursor)
+        levels, carried = self.levels, self.fields.values["level"]
+        place = max(levels.index(carried) + steps, 0)
+        levels.remove(carried)
+        levels.insert(place, carried)
+        self._show_order(levels)
 
     def action_reverse(self) -> None:
-        self.levels.names.reverse()
-        self._draw()
+        self._show_order(self.levels[::-1])
 
-    def action_take(self, also_alike: bool) -> None:
-        columns = [self.column, *(self.alike if also_alike else ())]
-        self.close(lambda: self.take(columns, self.levels.names))
+    def _show_order(self, levels: list[str]) -> None:
+        self.fields.revise(_in_order(self.fields.entries["level"], levels))
+        self.draw()
 
-    def action_remove(self) -> None:
-        if self.field.ordered:
-            self.close(lambda: self.take([self.column], None))
+    def submit(self, values: Values) -> None:
+        scope = values.get("scope")
+        columns = [self.column, *self.alike] if scope == "alike" else [self.column]
+        levels = None if scope == "none" else self.levels
+        self.close(lambda: self.give(columns, levels))

@@ -36,14 +36,14 @@ def predict(session: Session, screen: Host) -> None:
     if screen.is_shown(rows):
         rows.request()
         row = rows.row
-    screen.open_dialog(_Predictor(session, screen, row))
+    screen.open_dialog(RowPredictor(session, screen, row))
 
 
-class _Predictor(PreviewForm):
+class RowPredictor(PreviewForm):
     """A field for each column that the tree uses, beside the row's path and over its steps."""
 
     DEFAULT_CSS = """
-    _Predictor {
+    RowPredictor {
         align: center middle;
 
         #lit { width: 1fr; height: 100%; margin-left: 1; }
@@ -58,12 +58,14 @@ class _Predictor(PreviewForm):
         for column in self.model.columns_used:
             field = self.model.schema.fields[column]
             names = [text.visible(name) for name in field.categories[:1000]]
-            wanted = f"one of {text.listed(names, 8)}" if names else f"a {field.kind}"
+            hint = f"Type a {field.kind}, or leave it blank."
+            if names:
+                hint = f"Type a category (Right completes it): {text.listed(names, 8)}"
             entry = Entry(
                 str(column),
                 field.name,
                 self._cell(column),
-                hint=f"Type {wanted}.",
+                hint=hint,
                 suggester=SuggestFromList(names, case_sensitive=False),
                 blank="missing",
             )
@@ -119,9 +121,12 @@ class _Predictor(PreviewForm):
         self.result.styles.height = below.height
 
     def action_turn(self, steps: int) -> None:
+        """The paging keys go through the table's rows, and the arrows through all the fields."""
         if dataset := self.model.dataset:
-            start = self.row if self.row is not None else -1 if steps > 0 else 0
-            self.row = (start + steps) % dataset.table.rows
+            if self.row is None:
+                self.row = 0 if steps > 0 else dataset.table.rows - 1
+            else:
+                self.row = (self.row + steps) % dataset.table.rows
             self.box.border_title = plain(self._title)
             for column in self.model.columns_used:
                 self.fields.put(str(column), self._cell(column))
@@ -132,7 +137,7 @@ class _Predictor(PreviewForm):
 
         def work() -> Why:
             why = explain_typed_row(self.model, typed)
-            _ = why.steps, why.changes
+            _ = why.steps, why.changes  # cached, so that the slow part is done in the background
             return why
 
         return self.request(Task("ask", typed, "Predicting", work))
