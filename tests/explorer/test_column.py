@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import dropwhile, takewhile
 
 import numpy as np
 import pandas as pd
@@ -19,164 +20,179 @@ from tui.state.session import Session
 from tui.views.column import ColumnView
 from tui.widgets.theme import Theme
 
-SIZES = (20, 6), (34, 8), (34, 11), (62, 10), (115, 20), (198, 46)
-
-
-def inside(user):
-    return [line[1:-1] for line in user.lines("side")[1:-1]]
-
-
-def upper_half(user):
-    """The lines of rows, down to the axis."""
-    lines = inside(user)
-    drawn = [at for at, line in enumerate(lines) if "│" in line]
-    stop = next(at for at in range(drawn[0], len(lines)) if at not in drawn or "┬" in lines[at])
-    return lines[drawn[0] : stop]
-
-
-def sides(user):
-    """All that is drawn between the uprights."""
-    return [
-        "".join(side) for side in zip(*(line.split("│") for line in upper_half(user)), strict=True)
-    ]
-
-
-def symbols(user):
-    return [(side.count("●"), side.count("▲")) for side in sides(user)]
+SIZES = (20, 7), (38, 13), (50, 10), (78, 13), (82, 19), (198, 46)
+RED = Color.parse("#ff0000")
 
 
 def view_of(source, colourful=True, **options):
-    """The view alone, to be drawn at any size."""
+    """The view of a lone root, to be drawn at any size."""
     jobs = Jobs(lambda _: None, lambda: None)
-    view = ColumnView(
-        Session(Exploration(state(dtcore.grow(source, max_depth=0, **options))), jobs)
-    )
+    model = dtcore.grow(source, max_depth=0, **options)
+    view = ColumnView(Session(Exploration(state(model)), jobs))
     jobs.patience = 60
-    view.theme = Theme("#000000", Color.parse("#ffffff"), Color.parse("#ff0000"), colourful)
+    view.theme = Theme("#000000", Color.parse("#ffffff"), RED, colourful)
     return view
 
 
-def drawn(view, width, height):
+def drawn(view, width=82, height=19):
     view.request(width, height)
     return view.lines(width, height)
 
 
-async def test_twelve_points_can_be_counted_on_each_side():
-    async with explore("twelve-points") as user:
-        await user.view("Column")
-        assert "x_0" in user.lines("side")[0] and "● 0 ▲ 1" in user["side"]
-        assert symbols(user) == [(5, 1), (1, 5)]
-        # 1/2 − (1 − (5/6)² − (1/6)²)
-        assert "≤ 5: ●5 ▲1 > 5: ●1 ▲5" in user["side"] and "gini gain 0.2222" in user["side"]
-        await user.press("left")
-        assert symbols(user) == [(4, 1), (2, 5)]
-        upright = upper_half(user)[0].index("│")
-        assert [line.index("◆") for line in inside(user) if "◆" in line] == [upright]
-        assert any(line[upright - 1 : upright + 2] == "3.5" for line in inside(user))
+def plain(view, *size):
+    return [line.plain for line in drawn(view, *size)]
+
+
+def words(view, *size):
+    return " ".join(" ".join(plain(view, *size)).split())
+
+
+def inside(user):
+    return [line[1:-1] for line in user.lines("column")[1:-1]]
+
+
+def upper_half(lines):
+    """The cells of the rows, without the axes."""
+    found = (re.match(r"[^│┤└]{0,9}[│┤](.*)", line) for line in lines)
+    from_top = dropwhile(lambda match: match is None, found)
+    return [match[1] for match in takewhile(bool, from_top)]
+
+
+def sides(lines):
+    """All that is drawn between the uprights."""
+    pieces = (line.split("│") for line in upper_half(lines))
+    return ["".join(side) for side in zip(*pieces, strict=True)]
+
+
+def symbols(lines):
+    return [(side.count("●"), side.count("▲")) for side in sides(lines)]
+
+
+@pytest.mark.parametrize("size", SIZES[1:])
+def test_twelve_points_can_be_counted_on_each_side(size):
+    view = view_of("twelve-points")
+    assert symbols(plain(view, *size)) == [(5, 1), (1, 5)]
+    assert "x_0" in view.title and view.key.plain == "y: ● class 0  ▲ class 1"
+    # 1/2 − (1 − (5/6)² − (1/6)²)
+    assert "≤ 5: ●5 ▲1 > 5: ●1 ▲5" in words(view, *size)
+    assert "gini gain 0.2222" in words(view, *size)
+    view.sideways(-1)
+    lines = plain(view, *size)
+    assert symbols(lines) == [(4, 1), (2, 5)]
+    upright = lines[1].rindex("│")
+    assert [line.index("◆") for line in lines if "◆" in line] == [upright]
+    assert any(line[upright - 1 : upright + 2] == "3.5" for line in lines[1:])
+
+
+@pytest.mark.parametrize("size", SIZES[1:4])
+def test_the_caption_never_hides_the_threshold_on_the_curve(size):
+    x = np.arange(40)
+    view = view_of(pd.DataFrame({"x": x, "y": np.where(x < 35, "a", "b")}))
+    view.sideways(-99)
+    for below in range(1, 40):
+        a_below = min(below, 35)
+        impure = a_below * (below - a_below) / below + (35 - a_below) * 5 / (40 - below)
+        gain = 2 * (35 * 5 / 40 - impure) / 40
+        said = words(view, *size)
+        assert said.count("◆") == 1
+        assert float(re.search(r"gini gain ([\d.]+)", said)[1]) == pytest.approx(gain, abs=6e-5)
+        view.sideways(1)
 
 
 async def test_a_click_moves_the_threshold():
     async with explore("twelve-points") as user:
-        await user.view("Column")
-        y, axis = next((y, s) for y, s in enumerate(user.lines("side")) if re.search("8 +9", s))
-        await user.pilot.click(user.widget("side"), (axis.index("8") + 2, y - 2))
+        lines = user.lines("column")
+        y, axis = next((y, line) for y, line in enumerate(lines) if re.search("8 +9", line))
+        await user.pilot.click(user.widget("column"), (axis.index("8") + 2, y - 2))
         await user.settle()
-        assert symbols(user) == [(6, 5), (0, 1)]
+        assert symbols(inside(user)) == [(6, 5), (0, 1)]
         await user.press("enter")
         assert state(user.app.model).root.split.cuts == (8.5,)
 
 
 async def test_each_cut_of_a_split_by_hand_has_an_upright():
     async with explore("twelve-points") as user:
-        await user.view("Column")
         await user.press("e")
         await user.fill(cuts="2.5, 7.5")
         await user.press("enter backspace")
-        assert symbols(user) == [(3, 1), (3, 2), (0, 3)]
-        assert user["side"].count("◆") == 2 and "2.5 to 7.5: ●3 ▲2" in user["side"]
+        assert symbols(inside(user)) == [(3, 1), (3, 2), (0, 3)]
+        assert user["column"].count("◆") == 2 and "2.5 to 7.5: ●3 ▲2" in user["column"]
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "fate"),
     [
-        ({}, "177 missing ●125 ▲52 →"),
-        ({"algorithm": "c4.5"}, "← 177 missing ●125 ▲52 shared out →"),
-        ({"missing": "fill"}, "177 missing ●125 ▲52 filled with 29.7 →"),
+        ({}, "sent right"),
+        ({"algorithm": "c4.5"}, "shared out"),
+        ({"missing": "fill"}, "filled with 29.7"),
     ],
 )
-async def test_missing_rows_are_counted_with_their_way(options, said):
+def test_missing_rows_are_counted_with_their_way(options, fate):
     frame = bundled("titanic")[["Age", "Survived"]]
     assert frame[frame["Age"].isna()]["Survived"].value_counts().tolist() == [125, 52]
-    async with explore(frame, target="Survived", **options) as user:
-        await user.view("Column")
-        assert said in user["side"] and "≤ 6" in user["side"] and "●14 ▲33" in user["side"]
-        assert ("information gain" if "algorithm" in options else "gini gain") in user["side"]
+    said = words(view_of(frame, target="Survived", **options), 50, 10)
+    assert f"177 missing, {fate}: ●125 ▲52" in said and "≤ 6" in said and "●14 ▲33" in said
+    assert ("information gain" if "algorithm" in options else "gini gain") in said
 
 
-async def test_rows_that_are_weighted_or_shared_out_are_not_drawn_singly():
+def test_weighted_rows_are_not_drawn_singly():
     frame = bundled("twelve-points").assign(w=1.5)
-    async with explore(frame, target="y", weight="w", class_weight="balanced") as user:
-        await user.view("Column")
-        assert symbols(user) == [(0, 0), (0, 0)] and "weight " in user["side"]
-        assert "≤ 5: ●7.5 ▲1.5" in user["side"] and "class-weighted gini gain" in user["side"]
+    view = view_of(frame, target="y", weight="w", class_weight="balanced")
+    assert symbols(plain(view)) == [(0, 0), (0, 0)] and "weight┤" in words(view)
+    assert "≤ 5: ●7.5 ▲1.5" in words(view) and "class-weighted gini gain" in words(view)
+
+
+async def test_rows_that_are_shared_out_are_not_drawn_singly():
     frame = pd.DataFrame({"k": [*"pppqqq", None], "x": [1, 2, 3] * 2 + [3], "y": [*"aabbbbb"]})
     async with explore(frame, target="y", missing="fractional", features=["k", "x"]) as user:
-        await user.view("Column")
         await user.press("enter")
-        assert symbols(user) == [(0, 0), (0, 0)] and "> 2.5: ▲1.5" in user["side"]
+        assert symbols(inside(user)) == [(0, 0), (0, 0)] and "> 2.5: ▲1.5" in user["column"]
 
 
-async def test_without_colour_classes_differ_by_shade(monkeypatch):
-    monkeypatch.setenv("NO_COLOR", "1")
-    frame = pd.DataFrame({"x": [1, 2] * 300, "y": ["a", "b"] * 300})
-    async with explore(frame, target="y") as user:
-        await user.view("Column")
-        assert [{*side} & {*"█░"} for side in sides(user)] == [{"█"}, {"░"}]
-        assert "█● a ░▲ b" in user["side"]
+def test_without_colour_classes_differ_by_shade():
+    view = view_of(pd.DataFrame({"x": [1, 2] * 300, "y": ["a", "b"] * 300}), colourful=False)
+    assert [{*side} & {*"█░"} for side in sides(plain(view))] == [{"█"}, {"░"}]
+    assert "█● a  ░▲ b" in view.key.plain
 
 
-async def test_far_values_and_a_towering_bar_are_announced():
+def test_far_values_and_a_towering_bar_are_announced():
     x = [*[0] * 5000, *range(1, 501), 9_999_999]
-    async with explore(pd.DataFrame({"x": x, "y": [str(v > 250) for v in x]}), target="y") as user:
-        await user.view("Column")
-        assert "…9,999,999" in user["side"] and " 400 " in user["side"]
-        assert "↑" in sides(user)[0] and "↑" not in sides(user)[1]
+    view = view_of(pd.DataFrame({"x": x, "y": [str(value > 250) for value in x]}))
+    assert "…9,999,999" in words(view) and " 400 " in words(view)
+    assert ["↑" in side for side in sides(plain(view))] == [True, False]
 
 
-async def test_dates_have_round_ticks():
+def test_dates_have_round_ticks():
     days = pd.date_range("2019-03-17", "2024-08-02")
-    frame = pd.DataFrame({"day": days, "y": np.where(days < "2020-03-01", "a", "b")})
-    async with explore(frame, target="y") as user:
-        await user.view("Column")
-        assert "≤ 2020-02-29" in user["side"] and "2022 2023 2024" in user["side"]
+    said = words(view_of(pd.DataFrame({"day": days, "y": np.where(days < "2020-03", "a", "b")})))
+    assert "≤ 2020-02-29" in said and "2022 2023 2024" in said
 
 
-async def test_regression_shows_the_points_and_each_mean():
-    frame = pd.DataFrame({"x": range(6), "y": [10.5, 12.5, 13, 30.5, 31, 37.5]})
-    async with explore(frame, target="y") as user:
-        await user.view("Column")
-        assert symbols(user) == [(3, 0), (3, 0)]
-        assert "≤ 2.5: mean 12 of 3 rows > 2.5: mean 33 of 3 rows" in user["side"]
-        halves = [line.split("│") for line in upper_half(user)]
-        low, high = ([at for at, line in enumerate(halves) if "━" in line[s]] for s in (0, 1))
-        assert len(low) == len(high) == 1 and high < low
-        assert "variance reduction" in user["side"] and "sample" not in user["side"]
+def test_regression_shows_the_points_and_each_mean():
+    view = view_of(pd.DataFrame({"x": range(6), "y": [10.5, 12.5, 13, 30.5, 31, 37.5]}), target="y")
+    lines = plain(view)
+    assert symbols(lines) == [(3, 0), (3, 0)]
+    assert "≤ 2.5: mean 12 of 3 rows > 2.5: mean 33 of 3 rows" in words(view)
+    high, low = (line.strip().split("│") for line in lines if "━" in line)
+    assert high[0].startswith("33┤") and "━" in high[1] and "━" not in high[0]
+    assert low[0].startswith("12┤━") and "━" not in low[1]
+    assert "variance reduction" in words(view) and not view.position
 
 
-async def test_a_sample_of_points_says_so():
+def test_a_sample_of_points_says_so():
     frame = pd.DataFrame({"x": np.arange(4000) % 100, "y": np.arange(4000) % 100 + 0.5})
-    async with explore(frame, target="y") as user:
-        await user.view("Column")
-        assert "a sample of 3,000 rows" in user["side"] and "mean 25 of 2,000 rows" in user["side"]
+    view = view_of(frame, target="y")
+    assert "mean 25 of 2,000 rows" in words(view) and view.position == "a sample of 3,000 rows"
 
 
-async def test_categories_are_in_the_order_of_their_rates():
+@pytest.mark.parametrize("size", [(38, 7), (50, 10), (82, 19)])
+def test_categories_are_in_the_order_of_their_rates(size):
     frame = bundled("titanic")[["Embarked", "Survived"]].dropna()
     ports = frame.groupby("Embarked")["Survived"].agg(["size", "mean"])
+    view = view_of(frame, target="Survived")
 
-    def listed(user):
-        found = (re.search(r"(left|right)\W+([CQS]) +(\d+) .* (\S+%)", s) for s in inside(user))
-        return [match.groups() for match in found if match]
+    def listed():
+        return re.findall(r"(left|right) ([CQS]) (\d+) \S+ (\S+%)", words(view, *size))
 
     def expected(left):
         return [
@@ -184,42 +200,41 @@ async def test_categories_are_in_the_order_of_their_rates():
             for port, (rows, rate) in ports.sort_values("mean", ascending=False).iterrows()
         ]
 
-    async with explore(frame, target="Survived") as user:
-        await user.view("Column")
-        assert "▲ rate" in user["side"] and listed(user) == expected("C")
-        await user.click("side", " Q ")
-        assert listed(user) == expected("CQ")
-        user.app.screen.session.label = 0
-        await user.press("left")
-        assert "● rate" in user["side"] and [row[1] for row in listed(user)] == [*"SQC"]
+    assert "▲ rate" in words(view, *size) and listed() == expected("C")
+    view.click(next(y for y, line in enumerate(plain(view, *size)) if " Q " in line), 0)
+    assert listed() == expected("CQ")
+    view.session.label = 0
+    assert "● rate" in words(view, *size) and [row[1] for row in listed()] == [*"SQC"]
 
 
-async def test_a_multiway_split_numbers_its_branches():
-    async with explore("tennis", algorithm="id3") as user:
-        await user.view("Column")
-        assert (
-            "→ 3 sunny 5 ● ● ● ▲ ▲ 60.0% → 2 rainy 5 ● ● ▲ ▲ ▲ 40.0% → 1 overcast 4 ▲ ▲ ▲ ▲ 0.0%"
-            in " ".join(re.sub("[│━╸]", "", user["side"]).split())
-        )
+def test_a_multiway_split_numbers_its_branches():
+    assert (
+        "3 sunny 5 ● ● ● ▲ ▲ 60.0% 2 rainy 5 ● ● ▲ ▲ ▲ 40.0% 1 overcast 4 ▲ ▲ ▲ ▲ 0.0%"
+        in words(view_of("tennis", algorithm="id3"))
+    )
+
+
+def test_long_names_keep_their_ends():
+    shops = [f"the shop at the far end of the high street, number {n % 3}" for n in range(90)]
+    said = words(view_of(pd.DataFrame({"shop": shops, "y": [*"aab"] * 30})), 50, 10)
+    assert all(f"ber {number} 30" in said for number in range(3))
 
 
 async def test_a_pure_leaf_and_a_column_with_no_split_get_a_line():
     frame = pd.DataFrame({"x": [1, 2, 1, 2, 1, 2], "z": [1, 1, 2, 2, 1, 1], "y": [*"abccab"]})
     async with explore(frame, target="y") as user:
-        await user.view("Column")
         await user.press("enter down")
-        assert "This column has no split here." in user["side"]
+        assert "This column has no split here." in user["column"]
         await user.press("right_square_bracket")
-        assert "There is nothing to split here." in user["side"]
-        assert "Column" in user.lines("side")[0]
+        assert "There is nothing to split here." in user["column"]
 
 
 def test_many_categories_are_pooled_and_no_row_is_lost():
     frame = pd.DataFrame({"shop": [f"支店 {n % 50}" for n in range(1000)]})
     frame["y"] = ["a" if n % 50 < 20 else "b" for n in range(1000)]
     lines = [line.plain for line in drawn(view_of(frame), 62, 10)]
-    rows = [re.search(r"(支店 \d+|\d+ others) +(\d+)", line) for line in lines[1:]]
-    assert sum(int(match[2]) for match in rows) == 1000 and "others" in lines[-1]
+    rows = [re.search(r"(支店 \d+|\d+ others) +(\d+)", line) for line in lines[1:-1]]
+    assert sum(int(match[2]) for match in rows) == 1000 and "others" in lines[-2]
     assert {cell_len(line) for line in lines} == {62}
 
 
@@ -262,11 +277,8 @@ def test_awkward_tables_fit_every_size(name):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
-async def test_a_column_that_gains_nothing_has_a_flat_curve(criterion):
-    async with explore("xor", criterion=criterion) as user:
-        await user.press("down down")
-        assert user.cursor("splits").startswith("a ≤")
-        lines = inside(user)
-        with_curve = [line for line in lines if re.search("[\u2801-\u28ff]", line)]
-        assert with_curve == [lines[-1]]
-        assert set(re.findall("[\u2801-\u28ff]", lines[-1])) <= set("⣀⡀⢀")
+def test_a_column_that_gains_nothing_has_a_flat_curve(criterion):
+    lines = plain(view_of("xor", criterion=criterion, features=["a"]))
+    with_curve = [line for line in lines if re.search("[\u2801-\u28ff]", line)]
+    assert with_curve == [lines[-1]]
+    assert set(re.findall("[\u2801-\u28ff]", lines[-1])) <= set("⣀⡀⢀")

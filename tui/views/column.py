@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from rich.text import Text
 
+from dtcore.explain import as_class
 from dtcore.export import CLASS_SHADES
 from dtcore.session import MOST_SCATTER_POINTS, ColumnPlot, rated_class
 from dtcore.text import clipped
@@ -97,7 +98,7 @@ class ColumnView(PlotView):
         if len(present) > len(CLASS_SHADES):  # the last may be left out, so the largest lead
             present.sort(key=lambda label: -weights[label])
         meanings = [
-            Meaning(class_mark(label, present, self.theme), target.names[label])
+            Meaning(class_mark(label, present, self.theme), as_class(target.names[label]))
             for label in present
         ]
         most_lines = height // 5 if height >= LEGEND_LINES_FROM else 1

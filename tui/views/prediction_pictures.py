@@ -11,6 +11,7 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.arrays import Array
+from dtcore.explain import as_class
 from dtcore.export import GREY_LABEL, class_symbol
 from dtcore.session import MapPlane, MapPositions, MapRows, cell_classes
 from dtcore.state import ModelState
@@ -173,7 +174,7 @@ class ClassRegions(Picture):
             mark = Text.assemble((class_symbol(label), ink(self.theme, label) + tint), region)
             if len(labels) <= FEW_CLASSES:
                 mark = Text.assemble(region, mark)
-            legend.append(Meaning(mark, target.names[label]))
+            legend.append(Meaning(mark, as_class(target.names[label])))
         if not self.around.inside.all():
             legend.append(remark("faint: other nodes"))
         return legend

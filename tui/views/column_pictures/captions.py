@@ -30,7 +30,7 @@ def class_counts(target: Classification, stats: Array) -> Text:
 
 
 def branch_captions(
-    schema: Schema, candidate: Candidate, names: Sequence[str], width: int, theme: Theme
+    schema: Schema, candidate: Candidate, names: Sequence[str], width: int
 ) -> list[Text]:
     """What each branch holds, for one line. Short of room, the captions give only their rows."""
 
@@ -40,10 +40,11 @@ def branch_captions(
             for name, figure in zip(names, figures, strict=True)
         ]
 
-    contents = [_contents(schema, stats, width, theme) for stats in candidate.branches]
+    contents = [_contents(schema, stats, width) for stats in candidate.branches]
     rows = [Text(_rows(stats)) for stats in candidate.branches]
     if len(names) == 2:  # the two ends of the line say which branch is which
-        forms = [named(contents), contents, rows]
+        apart = [contents[0], Text(" " * GAP), contents[1]]
+        forms = [named(contents), apart, named(rows), rows]
     else:
         sizes = ", ".join(rounded_count(stats[ROWS]) for stats in candidate.branches)
         forms = [named(contents), named(rows), [Text(f"rows by branch: {sizes}")]]
@@ -86,14 +87,14 @@ def _rows(stats: Array) -> str:
     return f"{rounded_count(stats[ROWS])} {'row' if stats[ROWS] == 1 else 'rows'}"
 
 
-def _contents(schema: Schema, stats: Array, width: int, theme: Theme) -> Text:
+def _contents(schema: Schema, stats: Array, width: int) -> Text:
     target = schema.target
     if not stats[ROWS]:
         return Text(_rows(stats))
     if isinstance(target, Classification):
         return class_counts(target, stats)
     name = "weighted mean " if schema.options.weight else "mean "
-    mean = Text.assemble((name, DIM), (target.describe(stats), theme.level + BOLD))
+    mean = Text.assemble((name, DIM), (target.describe(stats), BOLD))
     if width >= MEAN_WITH_ROWS_FROM:
         mean.append(f" of {_rows(stats)}", DIM)
     return mean

@@ -83,8 +83,8 @@ class CategoryPicture:
         gain = gain_text(schema, candidate, width, self.theme)
         if not self.is_two_way:
             return [apart(Text(), gain, width)]
-        sides = branch_captions(schema, candidate, ["left", "right"], width, self.theme)
-        if share_a_line(together := [sides[0], gain, *sides[1:]], width):
+        sides = branch_captions(schema, candidate, ["left", "right"], width)
+        if share_a_line(together := [sides[0], gain, sides[-1]], width):
             return [spread_out(together, width)]
         return [spread_out(sides, width), apart(Text(), gain, width)]
 
@@ -127,7 +127,7 @@ class CategoryPicture:
             Text.assemble(_symbol(int(rates.argmax())), text.percent(rates.max(), 0).rjust(5))
             for rates in rates_by_bar
         ]
-        return Column("most", commonest)
+        return Column("majority", commonest)
 
     def _mean_places(self) -> int:
         """The decimals to ask for, so that the means are as exact as a leaf's."""

@@ -79,7 +79,7 @@ class _Picture:
     def lines(self, width: int, height: int) -> list[Text]:
         columns = self.scale.cells
         margin = width - columns
-        captions = branch_captions(self.schema, self.candidate, self._branches(), width, self.theme)
+        captions = branch_captions(self.schema, self.candidate, self._branches(), width)
         heading = [spread_out(captions, width)]
         if self.plot.missing[ROWS]:
             heading.append(self._missing_line(width))
@@ -127,6 +127,8 @@ class _Picture:
             fate = "shared out"
         elif split.branches == 2:
             fate = "sent right" if branch else "sent left"
+        elif branch > len(split.cuts):
+            fate = "in their own branch"
         else:
             fate = f"sent to branch {branch + 1}"
         line = plain(f"{rounded_count(stats[ROWS])} missing, {fate}", DIM)
