@@ -208,9 +208,8 @@ def test_categories_are_in_the_order_of_their_rates(size):
 
 
 def test_a_multiway_split_numbers_its_branches():
-    assert (
-        "3 sunny 5 ● ● ● ▲ ▲ 60.0% 2 rainy 5 ● ● ▲ ▲ ▲ 40.0% 1 overcast 4 ▲ ▲ ▲ ▲ 0.0%"
-        in words(view_of("tennis", algorithm="id3"))
+    assert "3 sunny 5 ● ● ● ▲ ▲ 60.0% 2 rainy 5 ● ● ▲ ▲ ▲ 40.0% 1 overcast 4 ▲ ▲ ▲ ▲ 0.0%" in words(
+        view_of("tennis", algorithm="id3")
     )
 
 

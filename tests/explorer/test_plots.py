@@ -240,7 +240,9 @@ def test_wide_characters_line_up():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("path", sorted((ROOT / "tests" / "cases").glob("*.csv")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "tests" / "cases").glob("*.csv")), ids=lambda path: path.stem
+)
 def test_awkward_tables_fit_every_size(path):
     view = view_of(case(path.stem), max_depth=3)
     for size in (20, 7), (38, 13), (198, 46):
@@ -279,4 +281,6 @@ async def test_the_axes_can_be_chosen():
         await user.command("Choose the axes")
         await user.fill(x="sepal_length", y="sepal_width")
         await user.press("enter")
-        assert "sepal_width" in user.lines("predictions")[1] and "sepal_length" in user["predictions"]
+        assert (
+            "sepal_width" in user.lines("predictions")[1] and "sepal_length" in user["predictions"]
+        )

@@ -124,4 +124,6 @@ class ColumnView(PlotView):
         label = None
         if isinstance(target, Classification):
             label = rated_class(target, ranking.stats, session.label)
-        return CategoryPicture(choices, candidate, label=label, width=width, height=height, theme=self.theme)
+        return CategoryPicture(
+            choices, candidate, label=label, width=width, height=height, theme=self.theme
+        )

@@ -18,7 +18,13 @@ from dtcore.export import rounded_count
 from dtcore.fit import Candidate
 from dtcore.session import ColumnPlot, DividedBars, ScatterPoints, ValueBar, are_whole_rows
 from dtcore.tree import DEVIATION, MEAN, ROWS, Classification, Schema
-from tui.views.column_pictures.captions import branch_captions, class_counts, gain_caption, gain_text, spread_out
+from tui.views.column_pictures.captions import (
+    branch_captions,
+    class_counts,
+    gain_caption,
+    gain_text,
+    spread_out,
+)
 from tui.widgets.canvas import AxisLabel, Canvas, x_axis
 from tui.widgets.curves import Line
 from tui.widgets.histogram import Stack, draw_stack, draw_symbols
