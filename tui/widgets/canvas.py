@@ -1,6 +1,7 @@
 """The canvas on which histograms, scatter plots and decision regions are drawn, cell by cell."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from rich.style import Style
 from rich.text import Span, Text
 
 from dtcore.arrays import Array, run_starts
-from tui.widgets.curves import DOTS_ACROSS, DOTS_UP, Shape, curve_chart
+from tui.widgets.curves import DOTS_ACROSS, DOTS_UP, Guide, Line, curve_chart
 from tui.widgets.theme import DIM
 from tui.widgets.ticks import Axis, label_start
 
@@ -69,12 +70,10 @@ class Canvas:
         np.bitwise_or.at(glyphs, (rows, columns), _BRAILLE_BITS[dot_rows, dot_columns])
         return glyphs
 
-    def curve(self, shape: Shape, x: Axis, y: Axis) -> tuple[Array, Array]:
+    def curve(self, line: Line | Guide, x: Axis, y: Axis) -> tuple[Array, Array]:
         """The mask and the code points of a curve as plotext draws it, for `fill`."""
-        chart = curve_chart(
-            [shape], x, y, width=self.columns, height=self.rows, margin=0, x_axis=False
-        )
-        glyphs = np.array([[ord(glyph) for glyph in line.plain] for line in reversed(chart.lines)])
+        points = tuple(line.xs.tolist()), tuple(line.ys.tolist())
+        glyphs = _curve_glyphs(points, x, y, shape=self.shape, is_guide=isinstance(line, Guide))
         return glyphs != ord(" "), glyphs
 
     def lines(self, margin: int) -> list[Text]:
@@ -104,6 +103,18 @@ class Canvas:
 
     def _number(self, style: Style) -> int:
         return self._styles.setdefault(style, len(self._styles))
+
+
+@lru_cache(maxsize=4)
+def _curve_glyphs(
+    points: tuple[tuple[float, ...], ...], x: Axis, y: Axis, *, shape: tuple[int, int], is_guide: bool
+) -> Array:
+    """It is cached because a curve stays the same while a threshold moves along it."""
+    xs, ys = map(np.array, points)
+    line = Guide(xs, ys) if is_guide else Line(xs, ys, DIM)
+    rows, columns = shape
+    chart = curve_chart([line], x, y, width=columns, height=rows, margin=0, x_axis=False)
+    return np.array([[ord(glyph) for glyph in row.plain] for row in reversed(chart.lines)])
 
 
 class AxisLabel(NamedTuple):
