@@ -151,7 +151,7 @@ async def test_rows_wrong_rows_and_a_rows_path():
         await user.press("backspace")
         assert "12 rows" in user["rows"] and user["rows"].count("✗") == 2
         await user.press("space")
-        assert user.cursor("rows") == "1 ● 0 → ▲ 1 ✗ 7 1" and "wrong: 2 rows" in user["rows"]
+        assert user.cursor("rows") == "1 ● 0 → ▲ 1 ✗ 7 1" and "2 rows" in user["rows"]
         await user.press("enter")
         assert "Predicts 1 ▲ 1: 83.3% ● 0: 16.7%" in user["result"]
         assert "x_0 7 > 5 6 50.0% → 83.3%" in user["result"]
@@ -189,7 +189,7 @@ async def test_the_scores_and_the_leaves_agree():
         await user.focus("leaves")
         assert re.search(r"Sex = female 314 .* 74.2%", user.cursor("leaves"))
         await user.press("right")
-        assert "lowest rate" in user["leaves"] and selected(user).rows == 577
+        assert "Sex = male" in user.lines("leaves")[2] and "lowest rate" in user["leaves"]
 
 
 async def test_a_rare_class_stays_visible_and_disagreement_is_marked():

@@ -35,7 +35,7 @@ from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM, Theme
 from tui.widgets.ticks import SHARES, Axis
 
-LINE_MARK, GUIDE_MARK, HOLDOUT_BEAD = "⠒⠒", "⠂⠂", "○"
+LINE_MARK, GUIDE_MARK, HOLDOUT_BEAD = "⠒⠒", "⠂ ⠂", "○"
 LONGEST_NAME = 16
 SMALLEST_SIZE_CHART = 20, 5
 LOWEST_R2 = -1

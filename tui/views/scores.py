@@ -23,7 +23,6 @@ from tui.widgets.tabular import (
     fitted_table,
     measures,
     table_lines,
-    table_width,
     thin_bar,
     words_column,
 )
@@ -84,20 +83,22 @@ class ScoresView(Document):
         self, scores: dict[str, Score], importance: dict[int, float], width: int, height: int
     ) -> Block:
         """The tables from left to right. One that has no room there goes below the others."""
-        if scores:
-            band = self._overall(scores, width)
-        else:
-            band = wrapped("Scores need the tree's data.", width)
+        schema = self.session.model.schema
+        band = self._overall(scores) if scores else []
         by_class = {part: score for part, score in scores.items() if isinstance(score, ClassScore)}
+        confusion = self._confusion(by_class) if by_class else []
+        if confusion and len(confusion) <= len(band) and _fits_beside(band, confusion, width):
+            band, confusion = _side_by_side([band, confusion]), []  # the notes go under both
+        for note in _notes(schema, scores):
+            band += wrapped(note, min(max(_width(band), NOTE_WIDTH), width))
+
         below: list[Block] = []
-        if by_class:
-            confusion = self._confusion(by_class)
-            if _width(band) + GAP + _width(confusion) <= width:
-                band = _side_by_side([band, confusion])
-            else:
-                below.append(confusion)
+        if confusion and _fits_beside(band, confusion, width):
+            band = _side_by_side([band, confusion])
+        elif confusion:
+            below.append(confusion)
         if importance:
-            schema, room = self.session.model.schema, width - _width(band) - GAP
+            room = width - _width(band) - GAP
             if room >= _list_width(schema, importance) - SHORTEST_BAR:
                 band = _side_by_side([band, self._importance(importance, room, height)])
             else:
@@ -106,7 +107,7 @@ class ScoresView(Document):
             band += [Text(), *block]
         return band
 
-    def _overall(self, scores: dict[str, Score], width: int) -> Block:
+    def _overall(self, scores: dict[str, Score]) -> Block:
         schema, training = self.session.model.schema, scores["training"]
         figures = {"rows": [text.count(score.rows) for score in scores.values()]}
         for key in training.figures:
@@ -122,11 +123,7 @@ class ScoresView(Document):
                 Text(row[at], BOLD if name == leading else "") for name, row in figures.items()
             ]
             columns.append(Column(self._part_name(part), cells))
-
-        lines = [plain("Overall", BOLD), *table_lines(columns)]
-        for note in _notes(schema, scores):
-            lines += wrapped(note, min(max(table_width(columns), NOTE_WIDTH), width))
-        return lines
+        return [plain("Overall", BOLD), *table_lines(columns)]
 
     def _part_name(self, part: str) -> Text:
         style = self.theme.holdout if part == "holdout" else DIM
@@ -205,10 +202,13 @@ class ScoresView(Document):
         def bars(cells: int) -> list[Text]:
             return [thin_bar(level, cells, self.theme.bar, self.theme) for level in levels.tolist()]
 
+        bar_heading = "of the gain"
+        if list_width - _list_width(schema, importance) + SHORTEST_BAR < len(bar_heading):
+            bar_heading = ""
         columns: list[Column | Stretch] = [
             words_column("column", names, least=LONGEST_NAME),
-            Column("of gain", percents),
-            Stretch("", bars, least=SHORTEST_BAR, most=LONGEST_BAR, priority=1),
+            Column("share", percents),
+            Stretch(bar_heading, bars, least=SHORTEST_BAR, most=LONGEST_BAR, priority=1),
         ]
         heading, *lines = fitted_table(columns, list_width, gap=1)
         blocks = [[heading] for _ in range(lists)]
@@ -219,6 +219,8 @@ class ScoresView(Document):
 
 
 def _notes(schema: Schema, scores: dict[str, Score]) -> list[str]:
+    if not scores:
+        return ["Scores need the tree's data."]
     notes = []
     if "holdout" not in scores:
         notes.append("No holdout. Press o for one.")
@@ -238,7 +240,11 @@ def _rates(heading: str, rates: Array) -> Column:
 def _list_width(schema: Schema, importance: dict[int, float]) -> int:
     """The cells for a list of importances with its shortest bars."""
     names = words_column("column", [schema.fields[column].name for column in importance])
-    return min(names.most, LONGEST_NAME) + len(" of gain ") + SHORTEST_BAR
+    return min(names.most, LONGEST_NAME) + len(" 100.0% ") + SHORTEST_BAR
+
+
+def _fits_beside(left: Block, right: Block, width: int) -> bool:
+    return _width(left) + GAP + _width(right) <= width
 
 
 def _side_by_side(blocks: list[Block]) -> Block:
@@ -252,4 +258,4 @@ def _side_by_side(blocks: list[Block]) -> Block:
 
 
 def _width(block: Block) -> int:
-    return max(line.cell_len for line in block)
+    return max((line.cell_len for line in block), default=0)
