@@ -51,11 +51,12 @@ class ScoresView(Document):
         model = self.session.model
         schema = model.schema
         has_holdout = model.root.holdout_stats is not None
-        if schema.options.cost or schema.options.weight or schema.holdout_seen:
+        if schema.options.cost:
             return MOST_HEIGHT
+        least = LEAST_HEIGHT + 1 if schema.options.weight or schema.holdout_seen else LEAST_HEIGHT
         classes = len(schema.target.labels or ())
         confusion = HEADING_LINES + classes * (2 if has_holdout else 1)
-        return min(max(confusion, LEAST_HEIGHT), MOST_HEIGHT)
+        return min(max(confusion, least), MOST_HEIGHT)
 
     @property
     def _importance_task(self) -> Task[dict[int, float]]:

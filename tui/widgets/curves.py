@@ -184,8 +184,9 @@ class _Figure:
             if isinstance(shape, Line) and shape.bead:
                 self._signal(_one_in_each_cell(self._course(shape))[::2], shape.bead, shape.style)
             elif isinstance(shape, Marks):
-                cells = np.unique(self._placed(shape.xs, shape.ys).astype(int), axis=0)
-                self._signal(cells + 0.5, shape.glyph, shape.style)
+                points = self._placed(shape.xs, shape.ys)
+                _, first_in_cell = np.unique(_cell_numbers(points), return_index=True)
+                self._signal(np.floor(points[first_in_cell]) + 0.5, shape.glyph, shape.style)
 
     def lines(self) -> list[Text]:
         drawn = self._figure.build().string().splitlines()
@@ -233,6 +234,12 @@ class _Figure:
         return Text(words, spans=[frame, *spans])
 
 
+def _cell_numbers(points: Array) -> Array:
+    """A number for each point, which is the same for those in one cell."""
+    columns, rows = points.astype(int).T
+    return np.asarray(rows * (columns.max(initial=0) + 1) + columns)
+
+
 def _one_in_each_cell(course: Array) -> Array:
     """Points on a line, one in the middle of its way through each cell."""
     if len(course) < 2:
@@ -241,7 +248,6 @@ def _one_in_each_cell(course: Array) -> Array:
     covered = np.append(0, steps.cumsum())
     along = np.linspace(0, covered[-1], int(covered[-1] * DOTS_UP) + 1)
     points = np.column_stack([np.interp(along, covered, values) for values in course.T])
-    cells = points.astype(int) @ [1, 1 << 16]
-    starts = run_starts(cells)
+    starts = run_starts(_cell_numbers(points))
     stops = np.append(starts[1:], len(points))
     return np.asarray(points[(starts + stops) // 2])
