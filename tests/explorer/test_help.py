@@ -1,61 +1,52 @@
-"""The help: its keys, concepts and marks."""
+"""The help: its concepts, keys and marks."""
 
+import pytest
 from driver import SMALL, explore
 
+from tui.dialogs.glossary import CONCEPTS
 from tui.dialogs.help import Help
+from tui.widgets.definitions import definition_lines
+from tui.widgets.theme import PLAIN
 
-CONCEPTS = (
-    "impurity, gini, entropy, gini gain, information gain, gain ratio, variance reduction, "
-    "threshold, candidate, leaf, missing value, holdout, overfitting, pruning, lift, "
-    "AUC, PSI, cut-off, precision, recall, capture"
+TERMS = (
+    "impurity, gini, entropy, information, gini gain, information gain, gain ratio, "
+    "variance reduction, threshold, candidate, leaf, missing value, holdout, overfitting, pruning, "
+    "lift, AUC, PSI, cut-off, precision, recall, capture, "
+    "基尼指数, 信息熵, 经验熵, 信息增益, 增益率, 信息增益比, 剪枝, 预剪枝, 后剪枝"
 )
 
 
-async def test_help_opens_without_colour(monkeypatch):
-    monkeypatch.setenv("NO_COLOR", "1")
-    async with explore("iris") as user:
-        await user.press("question_mark")
-        assert "Concepts" in user.screen
+@pytest.mark.parametrize("width", [40, 75, 195])
+def test_the_glossary_has_a_course_s_terms_and_fits(width):
+    lines = definition_lines(CONCEPTS, width, PLAIN)
+    assert max(line.cell_len for line in lines) <= width
+    words = "\n".join(line.plain for line in lines)
+    assert [term for term in TERMS.split(", ") if term not in words] == []
 
 
-async def test_a_small_screen_turns_and_scrolls_the_pages():
+async def test_it_opens_on_the_concepts_and_then_gives_the_keys_and_the_marks():
     async with explore("iris", SMALL) as user:
         await user.press("question_mark")
-        assert "Keys │ Concepts │ Marks" in user["help"] and "PgUp" in user["help"]
-        assert "Quit" not in user["help"]
+        assert "1 − Σ p²" in user.screen and "lift" not in user.screen
         await user.press("end")
-        assert "Quit" in user["help"]
+        assert "lift" in user.screen
         await user.press("tab")
-        read = user.lines("help")
-        for _ in range(2):
-            await user.press("pagedown")
-            read += user.lines("help")
-        terms = {line[2:].split("  ")[0] for line in read}
-        assert {*CONCEPTS.split(", ")} <= terms
-        assert any("1 − Σ p²" in line for line in read)
-        await user.press("right")
-        assert "The split that the node has" in user["help"]
-        await user.press("left left")
-        assert "Quit" in user["help"]
+        assert "Change the tree" in user.screen
+        await user.press("end")
+        assert "Quit" in user.screen
+        await user.click("help", "Marks")
+        assert "predicts the class" in user.screen
+        await user.press("left")
+        assert "Quit" in user.screen
+        await user.resize((200, 50))
+        assert "Change the tree" in user.screen and "Quit" in user.screen
         await user.press("escape")
         assert "1 leaf" in user["head"]
 
 
-async def test_a_large_screen_has_each_page_whole():
-    async with explore("iris", (200, 50)) as user:
-        await user.press("question_mark")
-        assert "PgUp" in user["help"] and "Quit" in user["help"]
-        await user.click("help", "Concepts")
-        assert all(term in user["help"] for term in CONCEPTS.split(", "))
-        await user.pilot.resize_terminal(*SMALL)
-        await user.pilot.pause()
-        assert len(user.lines("help")) == 24 and "1–22 of" in user["help"]
-
-
-async def test_other_screens_have_their_own_keys_and_no_marks():
+async def test_other_screens_have_their_own_keys_and_no_marks(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
     async with explore("iris", SMALL) as user:
         await user.app.push_screen(Help({"Choose": {"[": "Back [/] up"}}, marks=False))
-        await user.pilot.pause()
-        assert "[ Back [/] up" in user["help"] and "Marks" not in user["help"]
-        await user.press("tab tab")
-        assert "Back [/] up" in user["help"]
+        await user.press("tab")
+        assert "[ Back [/] up" in user["keys"] and "Marks" not in user.screen

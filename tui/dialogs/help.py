@@ -1,133 +1,88 @@
-"""The help: the keys, the concepts, and what the marks mean."""
+"""The help: the concepts, the keys, and what the marks mean."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
-from rich.style import Style
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen
+from textual.widgets import ContentSwitcher
 
-from dtcore.tree import SEEN_LABEL
-from tui.dialogs.dialog import Backdrop
-from tui.dialogs.glossary import CONCEPTS
-from tui.widgets.definitions import GUTTER, Sections, definitions
-from tui.widgets.lines import FAR, Lines
-from tui.widgets.panel import Panel
-from tui.widgets.tabs import tab_titles
-from tui.widgets.theme import Theme, theme_of
+from tui.dialogs.glossary import CONCEPTS, MARKS
+from tui.widgets.definitions import Definitions, Term
+from tui.widgets.keys import key_hints
+from tui.widgets.panel import Strips, tab_titles
+from tui.widgets.theme import theme_of
 
-NARROWEST_COLUMN, WIDEST_COLUMN, FRAME = 54, 76, 4
+__all__ = ["MARKS", "Help"]
 
-MARKS = {
-    "→ ▲ yes": "A leaf that predicts the class ▲, which is yes; an inner card says so at its foot",
-    "●549": "549 rows of the class ●",
-    "Age?": "The split under the cursor, whose branches are dashed until Enter makes it",
-    "#3 Loyal": "Leaf 3, which is named Loyal",
-    "▸ 37 leaves": "A folded node. ↓ or Space opens it",
-    "car +2": "The category car and two more. Select it to read them all",
-    "(3 of 4)": "A group of three of the column's four categories",
-    "✓": "The split that the node has",
-    "4/7": "The fourth of the column's seven thresholds or groupings",
-    "known": "The gini and entropy are of the rows whose value is known",
-    "tie": "Scores the same as another column; the earlier one goes first",
-    "low gain": "Too little gain for the algorithm to take it",
-    "chance": "Its many categories would gain as much by chance",
-    "n.s.": "Not significant, so CHAID does not take it",
-    "heuristic": "A good grouping, which may not be the best",
-    "grid": "Only some thresholds were tried, as in a database",
-    "✎": "A hand-made condition: growing and pruning keep it",
-    "!": "The leaf's training and holdout rates differ beyond chance",
-    f"({SEEN_LABEL})": "Choices were made with the holdout in sight, which may flatter its score",
-    "or ?": "Short for: or missing",
-    "12h": "Row 12, which is in the holdout",
-}
+FRAME = 5
+"""The cells of a line that the border, the padding and the scrollbar take."""
 
 
-class _Page(Lines):
-    """One of the help's tabs."""
+class Help(ModalScreen[None]):
+    """A screen with a tab each for the concepts, the keys and the marks."""
 
-    def __init__(self, name: str, sections: Sections) -> None:
-        self.name, self.sections = name, sections
-        self.content: list[Text] = []
-
-    def lines(self, width: int, height: int) -> list[Text]:
-        return self.in_sight(self.content, height)
-
-
-class Help(Backdrop):
-    """The dialog with a tab each for the keys, the concepts and the marks."""
-
-    DEFAULT_CSS = "Help Panel { padding: 0 1; background: $background; position: absolute; }"
+    DEFAULT_CSS = """
+    Help ContentSwitcher { height: 1fr; border: round $accent; border-title-color: $foreground; }
+    Help Definitions {
+        padding: 0 1;
+        overflow: hidden scroll;
+        scrollbar-size-vertical: 1;
+        scrollbar-color: $accent 60%;
+        scrollbar-background: $background;
+    }
+    """
+    AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q,question_mark,f1,enter", "dismiss"),
-        Binding("tab,right,l", "turn(1)"),
-        Binding("shift+tab,left,h", "turn(-1)"),
-        Binding("down,j", "scroll(1)"),
-        Binding("up,k", "scroll(-1)"),
-        Binding("pagedown,space", "page(1)"),
-        Binding("pageup", "page(-1)"),
-        Binding("end", f"scroll({FAR})"),
-        Binding("home", f"scroll({-FAR})"),
+        Binding("escape,question_mark", "dismiss"),
+        Binding("tab,right", "turn(1)"),
+        Binding("shift+tab,left", "turn(-1)"),
     ]
 
-    def __init__(self, keys: dict[str, dict[str, str]], marks: bool = True) -> None:
+    def __init__(self, keys: Mapping[str, Mapping[str, str]], marks: bool = True) -> None:
         """`keys` has a section for each group of actions, from their keys to what they do."""
         super().__init__()
-        name = theme_of(self.app).key_name
-        named = {title: {name(key): own[key] for key in own} for title, own in keys.items()}
-        self.pages = [_Page("Keys", named), _Page("Concepts", CONCEPTS)]
+        key_name = theme_of(self.app).key_name
+        key_sections = {
+            title: [Term(key_name(key), meaning) for key, meaning in group.items()]
+            for title, group in keys.items()
+        }
+        self._pages = {
+            "Concepts": Definitions(CONCEPTS, id="concepts"),
+            "Keys": Definitions(key_sections, id="keys"),
+        }
         if marks:
-            self.pages.append(_Page("Marks", {"Marks": MARKS}))
-        self.at, self.panel = 0, Panel(self.pages[0], "help")
+            terms = [Term(mark, meaning) for mark, meaning in MARKS.items()]
+            self._pages["Marks"] = Definitions({"Marks": terms}, id="marks")
+        self._open = 0
+        self._switcher = ContentSwitcher(*self._pages.values(), initial="concepts", id="help")
+        self._foot = Strips(id="foot")
+        # Under a screen that lets it show through, the explorer would be painted too.
+        self.styles.background = theme_of(self.app).background
 
     def compose(self) -> ComposeResult:
-        yield self.panel
+        yield self._switcher
+        yield self._foot
+
+    def on_mount(self) -> None:
+        self.action_open(0)
 
     def on_resize(self) -> None:
-        """Take the fewest columns that leave nothing to scroll, or else as many as fit."""
-        theme, (width, height) = theme_of(self.app), self.size
-        most = max((width - FRAME + GUTTER) // (NARROWEST_COLUMN + GUTTER), 1)
-        for columns in range(1, most + 1):
-            own = min(columns * (WIDEST_COLUMN + GUTTER) - GUTTER + FRAME, width)
-            tallest = self._set_pages(own - FRAME, columns, theme) + 2
-            if tallest <= height:
-                break
-        self.panel.styles.width = own
-        self.panel.styles.offset = (width - own) // 2, max(height - tallest, 0) // 2
-        self._draw()
-
-    def _set_pages(self, width: int, columns: int, theme: Theme) -> int:
-        """Gives the length of the longest."""
-        for page in self.pages:
-            page.content = definitions(page.sections, width, columns, theme)
-        return max(len(page.content) for page in self.pages)
-
-    def _draw(self) -> None:
-        self.panel.view = page = self.pages[self.at]
-        self.panel.styles.height = min(len(page.content) + 2, self.size.height)
-        tabs = [(one.name, f"screen.open({at})") for at, one in enumerate(self.pages)]
-        open_style = theme_of(self.app).key + Style(reverse=True)
-        title = tab_titles(tabs, self.at, self.panel.size.width, open_style)
-        following = self.pages[(self.at + 1) % len(self.pages)].name.lower()
-        self.panel.draw(True, title, f"Tab {following} · Esc closes")
-
-    def on_panel_resized(self) -> None:
-        self._draw()
-
-    def on_panel_touched(self, touched: Panel.Touched) -> None:
-        touched.act()
-        self._draw()
-
-    def action_open(self, at: int) -> None:
-        self.at = at % len(self.pages)
-        self._draw()
+        self.action_open(self._open)
 
     def action_turn(self, steps: int) -> None:
-        self.action_open(self.at + steps)
+        self.action_open((self._open + steps) % len(self._pages))
 
-    def action_scroll(self, lines: int) -> None:
-        self.panel.view.move(lines)
-        self._draw()
-
-    def action_page(self, pages: int) -> None:
-        self.action_scroll(pages * max(self.panel.size.height - 1, 1))
+    def action_open(self, index: int) -> None:
+        names, theme = list(self._pages), theme_of(self.app)
+        page = self._pages[names[index]]
+        page.lay_out(max(self.app.size.width - FRAME, 1))
+        self._open, self._switcher.current = index, page.id
+        self.set_focus(page, scroll_visible=False)
+        titles = {f"screen.open({at})": name for at, name in enumerate(names)}
+        self._switcher.border_title = tab_titles(titles, f"screen.open({index})", theme)
+        following = names[(index + 1) % len(names)].lower()
+        hints = [("Tab", following, "screen.turn(1)"), ("↑↓", "scroll", "")]
+        hints.append(("Esc", "close", "screen.dismiss"))
+        self._foot.show([key_hints(hints, self.app.size.width, theme)])
