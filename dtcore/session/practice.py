@@ -59,7 +59,7 @@ _SLACK = 0.0015
 """How far off a right answer may be because the learner rounded the steps on the way."""
 _MOST_ROUNDING = 0.005
 """How far off a right answer may be because it is itself rounded: two decimals are enough."""
-_NO_DIAGNOSIS = "Not that. Check your counts; Tab shows them."
+_NO_DIAGNOSIS = "Not that. Check your counts; Space shows them."
 
 
 class Verdict(NamedTuple):
@@ -355,7 +355,7 @@ def _gain_mistakes(
     weigh = f"Weight each branch's {name} by its share of the rows."
     subtract = f"The {gain.name} is the node's {name} minus that."
 
-    not_subtracted = _Mistake(after, f"That is the {name} after the split. {subtract}")
+    not_subtracted = _Mistake(after, f"That is the weighted {name}, after the split. {subtract}")
     not_weighted = _Mistake(before - plain_average, f"The branches are not weighted. {weigh}")
     yield not_subtracted
     yield not_weighted

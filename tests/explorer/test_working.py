@@ -270,3 +270,14 @@ def test_under_the_lookahead_the_working_praises_no_other_column():
     view.session.cursor = Cursor(analysis=Analysis.LOOKAHEAD)
     assert "two splits deep, a ≤ 0 gains 0.5000" in read(view)
     assert "noise2" not in read(view)
+
+
+def test_the_working_begins_with_the_class_weights():
+    view = at_root("titanic", class_weight="balanced")
+    weights = f"{891 / 2 / 549:.4f} if 0, {891 / 2 / 342:.4f} if 1"
+    assert read(view).startswith(f"A row weighs {weights}.")
+
+
+def test_practice_is_named_where_the_rows_can_be_counted():
+    assert "Practise" in read(at_root("tennis"))
+    assert "Practise" not in read(at_root("titanic"))

@@ -1,54 +1,97 @@
 """Practice: a screen that hides the figures and asks for them, node after node."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual import events
-from textual.binding import Binding, BindingType
+from textual.app import ComposeResult
+from textual.binding import ActiveBinding, Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Input, OptionList, Static
 
-from dtcore.session import ChoiceQuestion, NumberQuestion, PracticeRound, next_practice_round
+from dtcore.session import ChoiceQuestion, PracticeRound, next_practice_round
 from dtcore.state import ModelState
 from dtcore.text import clipped
 from dtcore.tree import Route
-from tui.screens.first import HELP, FirstScreen
+from tui.screens.base import BaseScreen
 from tui.state.open_tree import SMALL_TABLE_PATIENCE
-from tui.views.practice import Aid, Attempt, CountsAid, Questions, RowsAid, WorkingAid
-from tui.widgets.panel import Hint, key_hints
-from tui.widgets.tabs import tab_titles
+from tui.views.practice import Aid, Attempt, CountsAid, RowsAid, WorkingAid
+from tui.widgets.panel import FocusablePanel, arrows, tab_titles
 from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, theme_of
 
-TYPED, LONGEST_ANSWER = "0123456789.,/-−", 18
-LEAST_QUESTIONS, LEAST_AID, WIDEST_AID = 33, 47, 66
+ANSWER_PATTERN = r"[-−+*/().,0-9 ]*"
+LONGEST_ANSWER = 40
+LONG_SCORE_FROM = 100
+"""The width from which the header has room to say "at the first try"."""
 
 
-class Practice(FirstScreen):
+class AnswerInput(Input):
+    """A number or a sum. Letters and Space are left to the screen's keys."""
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        return character is not None and character in "-−+*/().,0123456789"
+
+
+class Choices(OptionList):
+    BINDINGS: ClassVar = [Binding("up", "cursor_up", "choose", key_display="↑↓")]
+
+
+class AidPanel(FocusablePanel):
+    BINDINGS: ClassVar = [*arrows("scroll")]
+
+
+class Practice(BaseScreen):
     """It follows the algorithm down from one node, and leaves the explorer's tree as it is."""
 
+    DEFAULT_CSS = """
+    Practice #practice { layout: grid; grid-size: 2; grid-columns: 3fr 2fr; }
+    Practice #question-box {
+        padding: 0 1;
+        border: round $foreground 30%;
+        border-title-color: $foreground;
+    }
+    Practice #question-box:focus-within { border: round $accent; border-title-style: bold; }
+    Practice #asked { margin-bottom: 1; }
+    Practice #verdict { margin-top: 1; }
+    Practice #answer { max-width: 32; padding: 0 1; background: $accent 25%; }
+    Practice #choices {
+        max-height: 45%;
+        background: $background;
+        background-tint: $background 0%;
+        scrollbar-size-vertical: 1;
+    }
+    Practice #choices > .option-list--option { padding: 0 1; }
+    Practice #choices > .option-list--option-highlighted {
+        color: $foreground;
+        background: $accent 28%;
+        text-style: bold;
+    }
+    Practice #choices:nocolor > .option-list--option-highlighted { text-style: bold reverse; }
+    Practice #answer:disabled, Practice #choices:disabled { opacity: 1; }
+    """
+    AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "answer"),
-        Binding("s", "show"),
-        Binding("up,k", "step(-1)"),
-        Binding("down,j", "step(1)"),
-        Binding("pageup", "scroll(-10)"),
-        Binding("pagedown", "scroll(10)"),
-        Binding("left,h", "sideways(-1)"),
-        Binding("right,l", "sideways(1)"),
-        Binding("tab", "turn(1)", priority=True),
-        Binding("shift+tab", "turn(-1)", priority=True),
-        Binding("question_mark,f1", "help"),
-        Binding("escape,P", "back"),
-        Binding("q,ctrl+c", "app.quit"),
+        Binding("enter", "check", "check", priority=True),
+        Binding("enter", "go_on", "next", priority=True),
+        Binding("w", "give_up", "show me", priority=True),
+        Binding("space", "next_aid", "other view", priority=True),
+        Binding("escape", "back", "back"),
+        Binding("tab", "app.focus_next", "panel"),
+        Binding("question_mark", "help", "help", priority=True),
+        Binding("q", "app.quit", "quit", priority=True),
+        Binding("ctrl+c", "app.quit", show=False, priority=True),
     ]
     KEYS: ClassVar = {
         "Practice": {
-            "0.25 1/4": "Type the answer, with two decimals or more, or as a fraction",
-            "↑ ↓": "Choose a split, or scroll",
+            "0.25 1/4": "Type the answer, with two decimals or more, or as a fraction or a sum",
+            "↑ ↓": "Choose a split",
             "Enter": "Check the answer, and then go on",
-            "s": "Show the answer and its working",
-            "Tab": "The rows, their counts, or the working",
-            "PgUp PgDn ← →": "Scroll those",
+            "w": "Show the answer and its working",
+            "Space": "Show the rows, their counts, or the working",
+            "Tab": "Go to those, to scroll them with the arrows, and back",
             "Esc": "Back to the tree, which is as it was",
         }
     }
@@ -57,156 +100,209 @@ class Practice(FirstScreen):
         self, model: ModelState, first: PracticeRound, tell: Callable[[str], None]
     ) -> None:
         """`tell` is given the score, on leaving."""
-        self.model, self.tell, self.questions = model, tell, Questions()
-        self.rows, self.counts, self.working = RowsAid(model), CountsAid(), WorkingAid()
-        super().__init__(self.questions, self.rows)
+        super().__init__()
         self.jobs.patience = SMALL_TABLE_PATIENCE / 5
+        self._model, self._tell = model, tell
+        self._attempt = Attempt(first)
         self._waiting: list[Route] = []
-        self._earlier: list[bool] = []
-        self._is_checked = False
-        """Whether the typed answer has just been checked, so that typing replaces it."""
-        self._begin(first)
+        """The nodes that are still to be asked about, besides the present node's children."""
+        self._earlier_tries: list[bool] = []
 
-    def _begin(self, own: PracticeRound) -> None:
-        self.now = self.questions.attempt = Attempt(own)
-        for aid in (self.rows, self.counts, self.working):
-            aid.attempt = self.now
-        self._ask()
+        self._rows, self._counts, self._working = RowsAid(model), CountsAid(), WorkingAid()
+        self._aid_panel = AidPanel(self._counts, id="aid")
+        self._asked, self._verdict = Static(id="asked"), Static(id="verdict")
+        self._answer = AnswerInput(
+            placeholder="such as 0.25 or 1/4",
+            restrict=ANSWER_PATTERN,
+            max_length=LONGEST_ANSWER,
+            compact=True,
+            id="answer",
+        )
+        self._answer.cursor_blink = False
+        self._choices = Choices(compact=True, id="choices")
+        self._box = Vertical(
+            self._asked, self._answer, self._choices, self._verdict, id="question-box"
+        )
 
-    def _ask(self) -> None:
-        self.now.typed, self.now.verdict, self.now.is_settled = "", None, False
-        self.aid, self.questions.cursor = self._aids[0], 0
-        self.rows.top = self.counts.top = self.working.top = 0
+    def compose(self) -> ComposeResult:
+        panels = Horizontal(self._aid_panel, self._box, id="practice")
+        yield from (self.head, panels, self.status, self.foot)
 
-    @property
-    def _aids(self) -> list[Aid]:
-        rows: list[Aid] = [self.rows] * self.now.round.has_few_rows
-        return [*rows, self.counts, *[self.working] * self.now.is_settled]
+    def on_mount(self) -> None:
+        self._ask(self._attempt)
+
+    # Questions and answers
+
+    def _ask(self, attempt: Attempt) -> None:
+        """Show an attempt's present question, with nothing answered yet."""
+        self._attempt, question = attempt, attempt.question
+        for aid in (self._rows, self._counts, self._working):
+            aid.attempt, aid.top = attempt, 0
+        self._aid_panel.view = self._aids[0]
+
+        is_choice = isinstance(question, ChoiceQuestion)
+        self._choices.display, self._answer.display = is_choice, not is_choice
+        self._choices.disabled = self._answer.disabled = False
+        with self.prevent(Input.Changed):
+            self._answer.value = ""
+        if isinstance(question, ChoiceQuestion):
+            self._choices.set_options([plain(question.title(split)) for split in question.choices])
+            self._choices.highlighted = 0
+        self.set_focus(self._choices if is_choice else self._answer)
+
+    def _check(self) -> None:
+        question = self._attempt.question
+        if isinstance(question, ChoiceQuestion):
+            self._attempt.record(question.judge(self._choices.highlighted or 0))
+        else:
+            self._attempt.record(question.judge(self._answer.value))
+            self._answer.select_all()  # so that typing replaces it
+        if self._attempt.is_settled:
+            self._show_working()
+
+    def _give_up(self) -> None:
+        question = self._attempt.question
+        if isinstance(question, ChoiceQuestion):
+            self._choices.highlighted = question.choices.index(question.ranking.ranked[0].candidate)
+        self._attempt.record(None)
+        self._show_working()
+
+    def _show_working(self) -> None:
+        self._aid_panel.view = self._working
+        self.set_focus(self._aid_panel)
+        self._answer.cursor_position = len(self._answer.value)
+        self._choices.disabled = self._answer.disabled = True
+
+    def _go_on(self) -> None:
+        attempt = self._attempt
+        if attempt.index + 1 < len(attempt.round.questions):
+            self._ask(replace(attempt, index=attempt.index + 1, verdict=None, is_settled=False))
+            return
+        waiting = [*attempt.round.branches, *self._waiting]
+        find = partial(next_practice_round, self._model.data.local_rows, waiting)
+        self.jobs.start("round", "Scoring", find, self._begin_round)
+
+    def _begin_round(self, found: tuple[PracticeRound | None, list[Route]]) -> None:
+        following, self._waiting = found
+        if following is None:
+            self._leave_saying("Every other branch is a leaf, so that is the whole tree.")
+            return
+        self._earlier_tries += self._attempt.at_first_try
+        self._ask(Attempt(following))
+        self.say(f"The next node to split is {following.name}.")
+
+    def leave(self) -> None:
+        self._leave_saying("The tree is as it was.")
+
+    def _leave_saying(self, words: str) -> None:
+        self._tell(f"{self._score} at the first try. {words}" if self._score else words)
+        super().leave()
 
     @property
     def _score(self) -> str:
-        tries = [*self._earlier, *self.now.at_first_try]
-        return f"{sum(tries)} of {len(tries)} right at the first try" if tries else ""
+        tries = [*self._earlier_tries, *self._attempt.at_first_try]
+        return f"{sum(tries)} of {len(tries)} right" if tries else ""
 
-    # Keys
+    @property
+    def _aids(self) -> list[Aid]:
+        aids: list[Aid] = [self._counts]
+        if self._attempt.round.has_few_rows:
+            aids.insert(0, self._rows)
+        if self._attempt.is_settled:
+            aids.append(self._working)
+        return aids
 
-    def prepare_for(self, key: str) -> bool:
-        return key != "escape" and self.jobs.busy("round")
+    @property
+    def _open_aid(self) -> int:
+        return [aid.name for aid in self._aids].index(self._aid_panel.view.name)
 
-    def on_key(self, event: events.Key) -> None:
-        now, typed = self.now, event.character or ""
-        if now.is_settled or not isinstance(now.question, NumberQuestion):
-            return
-        if event.key in ("backspace", "ctrl+u"):
-            now.typed = now.typed[:-1] if event.key == "backspace" else ""
-        elif typed and typed in TYPED:
-            now.typed = ("" if self._is_checked else now.typed)[: LONGEST_ANSWER - 1] + typed
-        else:
-            return
-        now.verdict, self._is_checked = None, False  # it was about another answer
-        self.attempt(lambda: self.say(""))
+    # Keys and clicks
 
-    def action_answer(self) -> None:
-        self.attempt(self._go_on if self.now.is_settled else self._check)
+    @property
+    def holds_keys(self) -> bool:
+        return super().holds_keys or self.jobs.busy("round")
 
-    def _check(self) -> None:
-        now, question = self.now, self.now.question
-        self.say("")
-        if isinstance(question, ChoiceQuestion):
-            now.verdict = question.judge(self.questions.cursor)
-        else:
-            now.verdict, self._is_checked = question.judge(now.typed), True
-        self._note(now.verdict.is_right, now.verdict.is_right)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("check", "give_up"):
+            return not self._attempt.is_settled
+        if action == "go_on":
+            return self._attempt.is_settled
+        if action == "next_aid":
+            return len(self._aids) > 1
+        return True
 
-    def action_show(self) -> None:
-        if not self.now.is_settled and isinstance(question := self.now.question, ChoiceQuestion):
-            self.questions.cursor = question.choices.index(question.ranking.ranked[0].candidate)
-        self.attempt(lambda: self._note(False, True))
+    def action_check(self) -> None:
+        self.perform(self._check)
 
-    def _note(self, is_right: bool, settles: bool) -> None:
-        if len(self.now.at_first_try) == self.now.at:
-            self.now.at_first_try.append(is_right)
-        if settles:
-            self.now.is_settled, self.aid = True, self.working
+    def action_give_up(self) -> None:
+        self.perform(self._give_up)
 
-    def _go_on(self) -> None:
-        now, dataset = self.now, self.model.data.local_rows
-        self.say("")
-        if now.at + 1 < len(now.round.questions):
-            now.at += 1
-            self._ask()
-            return
+    def action_go_on(self) -> None:
+        self.perform(self._go_on)
 
-        def arrived(found: tuple[PracticeRound | None, list[Route]]) -> None:
-            following, rest = found
-            if following is None:
-                self._leave("Every other branch is a leaf, so that is the whole tree.")
-            else:
-                self._earlier, self._waiting = self._earlier + now.at_first_try, rest
-                self._begin(following)
-                self.say(f"The next node to split is {following.name}.")
+    def action_next_aid(self) -> None:
+        self.action_open_aid(self._open_aid + 1)
 
-        waiting = [*now.round.branches, *self._waiting]
-        self.jobs.start("round", "Scoring", lambda: next_practice_round(dataset, waiting), arrived)
-
-    def action_step(self, lines: int) -> None:
-        is_choosing = isinstance(self.now.question, ChoiceQuestion) and not self.now.is_settled
-        self.attempt(lambda: (self.questions if is_choosing else self.aid).move(lines))
-
-    def action_scroll(self, lines: int) -> None:
-        self.attempt(lambda: self.aid.move(lines))
-
-    def action_sideways(self, columns: int) -> None:
-        if columns < 0 or self.rows.hidden:
-            self.rows.first_column += columns
+    def action_open_aid(self, index: int) -> None:
+        self._aid_panel.view = self._aids[index % len(self._aids)]
         self.update()
 
-    def action_turn(self, steps: int) -> None:
-        self.action_open(self._aids.index(self.aid) + steps)
+    def on_input_changed(self) -> None:
+        if not self._attempt.is_settled:
+            self._attempt.verdict = None  # it was about another answer
+            self.say("")
+            self.update()
 
-    def action_open(self, at: int) -> None:
-        self.aid = self._aids[at % len(self._aids)]
+    def on_descendant_focus(self) -> None:
         self.update()
-
-    def action_back(self) -> None:
-        self._leave("The tree is as it was.")
-
-    def _leave(self, said: str) -> None:
-        self.tell(f"{self._score}. {said}" if self._score else said)
-        self.app.pop_screen()
 
     # Drawing
 
-    def prepare(self) -> None:
-        room = self.room()
-        most = max(room.width - LEAST_QUESTIONS, 0)
-        wanted = self.rows.wanted_width(most - 4) + 4 if self.rows in self._aids else 0
-        aid, questions = room.split_vertical(
-            min(max(wanted, min(room.width // 2, WIDEST_AID), LEAST_AID), most)
-        )
-        self.beside.view = self.aid
-        self.place(questions, aid)
-
     def draw(self) -> None:
-        schema, theme, width = self.model.data.schema, theme_of(self.app), self.size.width
-        score = self._score if width >= 100 else self._score.partition(" at ")[0]
-        about = clipped(f"{schema.title} · {self.now.round.name}", width - len(score) - 15)
-        left = Text.assemble((" Practice", BOLD), (" · ", DIM), plain(about))
-        self.head.show([apart(left, Text(score), width - 1)])
-        tabs = [(aid.name, f"screen.open({at})") for at, aid in enumerate(self._aids)]
-        self.beside.draw(
-            False, tab_titles(tabs, self._aids.index(self.aid), width // 2, theme.open_tab)
-        )
-        self.panel.draw(True)
-        self.foot.show([key_hints(self._hints(), width, theme)])
+        attempt, theme = self._attempt, theme_of(self.app)
+        self.head.show([self._headline()])
+        tabs = {f"screen.open_aid({index})": aid.name for index, aid in enumerate(self._aids)}
+        title = tab_titles(tabs, f"screen.open_aid({self._open_aid})", theme)
+        self._aid_panel.draw(focused=self.focused is self._aid_panel, title=title)
+        self._box.border_title = f"Question {attempt.index + 1} of {len(attempt.round.questions)}"
+        self._asked.update(self._questions_so_far())
+        self._verdict.update(self._reply())
 
-    def _hints(self) -> list[Hint]:
-        hints = [("⏎", "next", "screen.answer")]
-        if not self.now.is_settled:
-            is_choice = isinstance(self.now.question, ChoiceQuestion)
-            hints = [("↑↓", "choose", "") if is_choice else ("0–9", "answer", "")]
-            hints += [("⏎", "check", "screen.answer"), ("s", "show me", "screen.show")]
-        if len(aids := self._aids) > 1:
-            following = aids[(aids.index(self.aid) + 1) % len(aids)]
-            hints.append(("Tab", following.name.lower(), "screen.turn(1)"))
-        return [*hints, ("Esc", "back", "screen.back"), HELP]
+    def _headline(self) -> Text:
+        width, score = self.size.width, self._score
+        if score and width >= LONG_SCORE_FROM:
+            score += " at the first try"
+        title = Text.assemble((" Practice", BOLD), (" · ", DIM))
+        about = f"{self._model.data.schema.title} · {self._attempt.round.name}"
+        about = clipped(about, width - title.cell_len - len(score) - 3)
+        return apart(title + plain(about), Text(score), width - 1)
+
+    def _questions_so_far(self) -> Text:
+        """The round's earlier answers, which the present question may need, and that question."""
+        attempt, lines = self._attempt, []
+        for question in attempt.round.questions[: attempt.index]:
+            lines.append(Text.assemble(plain(f"{question.name} = ", DIM), question.solution))
+        if lines:
+            lines.append(Text())
+        return Text("\n").join([*lines, plain(attempt.question.prompt, BOLD)])
+
+    def _reply(self) -> Text:
+        attempt, theme = self._attempt, theme_of(self.app)
+        if attempt.verdict and attempt.verdict.is_right:
+            return plain(f"✓ {attempt.verdict.words}", theme.key)
+        if attempt.verdict:
+            return Text.assemble(("✗ ", theme.warning), plain(attempt.verdict.words))
+        if attempt.is_settled:
+            return plain(f"The answer is {attempt.question.solution}.", BOLD)
+        return Text()
+
+    def footer_keys(self) -> list[ActiveBinding]:
+        """Space is named by what it would show."""
+        following = self._aids[(self._open_aid + 1) % len(self._aids)]
+        keys = []
+        for active in super().footer_keys():
+            if active.binding.key == "space":
+                binding = replace(active.binding, description=following.name.lower())
+                active = active._replace(binding=binding)
+            keys.append(active)
+        return keys

@@ -15,6 +15,7 @@ from dtcore.explain import (
     pruning_step_title,
     pruning_step_working,
 )
+from dtcore.session import MOST_PRACTICE_ROWS
 from tui.views.view import Document
 from tui.widgets.blocks import Page
 
@@ -49,6 +50,10 @@ class WorkingView(Document):
     @property
     def title(self) -> str:
         return f"{self.name} · {self.criterion}" if self.other_criterion else self.name
+
+    @property
+    def can_switch(self) -> bool:
+        return bool(self.other_criterion)
 
     def switch(self) -> None:
         if self.other_criterion:
@@ -95,7 +100,7 @@ class WorkingView(Document):
             if depths := self.session.depths:
                 return [Heading(depths.title(step)), *depths.working(step)]
             return [Heading(pruning_step_title(plan, step)), *pruning_step_working(plan, step)]
-        return [*self._derivation(), *self._note_on_switching()]
+        return [*self._derivation(), *self._note_on_switching(), *self._note_on_practice()]
 
     def _derivation(self) -> list[Block]:
         session, schema = self.session, self.session.model.schema
@@ -118,3 +123,10 @@ class WorkingView(Document):
         if other == criterion_names(self.session.model.schema)[0]:
             return [Prose(f"This tree grows by {other}. Space goes back.")]
         return [Prose(f"Space works it out by {other}.")]
+
+    def _note_on_practice(self) -> list[Block]:
+        """On a table that is small enough to count by hand, say that one can be quizzed on it."""
+        session = self.session
+        if session.candidate is None or session.model.root.rows > MOST_PRACTICE_ROWS:
+            return []
+        return [Prose('To try it yourself, choose "Practise" in Ctrl+P.')]
