@@ -8,6 +8,7 @@ from dtcore.explain.arithmetic import (
     NAMES_IN_BRANCH,
     SplitWorking,
     branch_names,
+    class_information,
     counts_impurities,
     counts_lines,
     counts_working,

@@ -313,19 +313,37 @@ def impurity_curves(counts: Array, label: int) -> tuple[Array, dict[str, Array]]
     return shares, curves
 
 
-def counts_working(counts: Array, has_terms: bool = True) -> list[Formula]:
-    """Each criterion's formula with the counts put in. `has_terms` adds each term's value."""
+def class_information(count: float, total: float) -> float:
+    """The bits of information in a class that has `count` of the rows: −log₂ p."""
+    return math.log2(total / count)
+
+
+def counts_working(counts: Array, *, by_information: bool = False) -> list[Formula]:
+    """Each criterion's formula with the counts put in, and then with each term's value.
+
+    `by_information` gives the entropy one more step, as the mean of the classes' information.
+    """
     weights = {label: weight for label, weight in enumerate(counts.tolist()) if weight}
     total = float(counts.sum())
     shares = {label: weight / total for label, weight in weights.items()}
     formulas = []
     for criterion in _CLASS_CRITERIA:
         steps = [criterion.working(weights, total)]
-        if has_terms and len(shares) > 1:
+        if by_information and criterion is ENTROPY:
+            steps.append(_mean_information(weights, total))
+        if len(shares) > 1:
             steps += _term_values(criterion, shares)
         result = figure(float(criterion.of_counts(counts)))
         formulas.append(formula(criterion.impurity_name, *steps, result))
     return formulas
+
+
+def _mean_information(weights: dict[int, float], total: float) -> Sum:
+    """Each class's share times its information, as in 8/10·0.3219 + 2/10·2.3219."""
+    return [
+        Term(f"{fraction(weight, total)}·{figure(class_information(weight, total))}", PLUS, label)
+        for label, weight in weights.items()
+    ]
 
 
 def _term_values(criterion: ClassCriterion, shares: dict[int, float]) -> list[Sum]:

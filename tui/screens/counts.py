@@ -1,206 +1,272 @@
-"""Class counts alone: balls are added and removed, and the impurities follow."""
+"""The lesson on balls: they are added and removed, and their impurities follow."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from rich.style import Style
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widget import Widget
+from textual.containers import Container
 
 from dtcore import text
-from dtcore.arrays import Array
-from dtcore.explain import counts_impurities, counts_working, figure, impurity_curves
+from dtcore.explain import (
+    Formula,
+    Prose,
+    class_information,
+    counts_impurities,
+    counts_working,
+    figure,
+    impurity_curves,
+)
 from dtcore.export import class_symbol
-from tui.screens.first import HELP, FirstScreen
+from tui.screens.base import BaseScreen
 from tui.widgets.blocks import Page
-from tui.widgets.chart_caption import Meaning, caption
-from tui.widgets.inks import ink
+from tui.widgets.chart_caption import Meaning, legend_lines
+from tui.widgets.curves import Line, Marks, Shape, Upright, curve_chart
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import class_bar
-from tui.widgets.panel import Panel
-from tui.widgets.plot import SMALLEST, Axis, Chart
+from tui.widgets.panel import FocusablePanel, Panel, arrows
+from tui.widgets.tabular import Column, Stretch, fitted_table
 from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
+from tui.widgets.ticks import SHARES, Axis
 
 MOST_CLASSES, MOST_BALLS = 6, 999_999
-WIDE_FROM, WIDEST_WORKING = 110, 72
-CURVES = {"entropy": ("E", 5), "gini": ("G", 7), "error": ("e", 9)}
-"""Each one's mark, and the class whose colour it has. Those are not the balls' colours."""
+WIDE_FROM = 110
+SMALLEST_CHART = 16, 5
+NEXT_COUNT_KEYS = "space", "comma", "enter"
+"""What may be typed between two counts, as in `9 5`."""
+QUESTIONS = {
+    "gini": "Draw a ball, put it back, and draw again. How often do they differ?",
+    "entropy": "What is the mean information of a ball, in bits?",
+    "error": "Always guess the largest class. How often is that wrong?",
+}
+"""The question that each impurity answers."""
 
 
-class _Balls(CursorList):
+class BallsView(CursorList):
+    """A line for each class, with its count, its share and its information."""
+
     name = "Balls"
-    first_line = 0
 
     def __init__(self) -> None:
-        self.counts = np.array([8, 2] + [0] * (MOST_CLASSES - 2))
+        self.counts = np.zeros(MOST_CLASSES, int)
+        self.counts[:2] = 8, 2
+        self._is_typing = False
+        """Whether the next digit continues the count, and does not replace it."""
 
     @property
     def length(self) -> int:
         """The classes that have balls, and one more."""
-        last = np.flatnonzero(self.counts).max(initial=0)
-        return min(max(int(last) + 2, self.cursor + 1), MOST_CLASSES)
+        last = int(np.flatnonzero(self.counts).max(initial=0))
+        return min(max(last + 2, self.cursor + 1), MOST_CLASSES)
+
+    def move(self, lines: int) -> None:
+        self._is_typing = False
+        super().move(lines)
+
+    def sideways(self, steps: int, far: bool = False) -> None:
+        self._is_typing = False
+        self._set_count(self._count + (10 * steps if far else steps))
+
+    def type_digit(self, digit: int) -> None:
+        self._set_count(10 * self._count + digit if self._is_typing else digit)
+        self._is_typing = True
+
+    def end_count(self) -> None:
+        """Go on to the next class if a count was being typed, so that `9, 5` is two counts."""
+        if self._is_typing:
+            self.move(1)
+
+    def erase_digit(self) -> None:
+        self._set_count(self._count // 10)
+        self._is_typing = True
+
+    @property
+    def _count(self) -> int:
+        return int(self.counts[self.cursor])
+
+    def _set_count(self, count: int) -> None:
+        self.counts[self.cursor] = min(max(count, 0), MOST_BALLS)
 
     def lines(self, width: int, height: int) -> list[Text]:
-        digits, total = max(len(f"{self.counts.max():,}"), 2), int(self.counts.sum())
-        room, lines = width - digits - 6, []
-        gap = " " * (2 * int(self.counts.max()) <= room)
-        for label in self.listed(self.length, height):
-            count, mark = int(self.counts[label]), class_symbol(label)
-            balls = (mark + gap) * count if count <= room else mark * (room - 1) + "…"
-            line = Text.assemble((mark, foreground(label)), (f" {count:>{digits},}  ", BOLD))
-            line.append(*(balls, foreground(label)) if count else ("→ adds one", DIM))
-            lines.append(self.marked(line, width, label == self.cursor))
+        total = int(self.counts.sum())
         self.key = Text(text.plural(total, "ball"))
-        if total and height >= len(lines) + 2:
-            lines += [Text(), Text(" ") + class_bar(self.counts / total, width - 2, self.theme)]
-        return lines
+        heading, *rows = fitted_table(self._columns(), width - 2)
+        lines = [Text(" ") + heading]
+        for label in self.listed(self.length, height - 1):
+            lines.append(self.marked(rows[label], width, label == self.cursor))
+        if total:
+            bar = class_bar(self.counts / total, width - 2, self.theme)
+            note = wrapped("A class's information is −log₂ p bits.", width - 2)
+            lines += [Text(" ") + line for line in (Text(), bar, Text(), *note)]
+        return lines[:height]
+
+    def _columns(self) -> list[Column | Stretch]:
+        counts, total = self.counts[: self.length].tolist(), int(self.counts.sum())
+        digits = len(f"{max(counts):,}")
+        numbers = [
+            Text.assemble((class_symbol(label), foreground(label)), (f" {count:>{digits},}", BOLD))
+            for label, count in enumerate(counts)
+        ]
+        shares = [text.percent(count / total) if count else "" for count in counts]
+        bits = [figure(class_information(count, total)) if count else "" for count in counts]
+        return [
+            Column("", numbers),
+            Stretch("", self._rows_of_balls, least=4, most=1000, priority=1),
+            Column("share p", shares),
+            Column("information", bits),
+        ]
+
+    def _rows_of_balls(self, width: int) -> list[Text]:
+        """The balls stand apart if there is room. The table ends a row that is too long with …"""
+        gap = " " if 2 * self.counts.max() - 1 <= width else ""
+        rows = []
+        for label, count in enumerate(self.counts[: self.length].tolist()):
+            balls = gap.join(class_symbol(label) * min(count, width + 1))
+            rows.append(Text.assemble((balls, foreground(label)) if count else ("none", DIM)))
+        return rows
 
 
-class _OfBalls(Lines):
-    def __init__(self, balls: _Balls) -> None:
-        self.balls = balls
+class FormulasView(Lines):
+    """The three impurities of the balls, worked out."""
 
-    def lines(self, width: int, height: int) -> list[Text]:
-        if not self.balls.counts.any():
-            self.key, self.position = Text(), ""
-            return wrapped(" With no balls there is no impurity.", width)
-        return self.of(self.balls.counts.astype(float), width, height)
-
-    def of(self, counts: Array, width: int, height: int) -> list[Text]:
-        raise NotImplementedError
-
-
-class _Working(_OfBalls):
     name = "Working"
 
-    def of(self, counts: Array, width: int, height: int) -> list[Text]:
-        """The terms' values give way if the formulas would not fit with them."""
-        for has_terms in (True, False):
-            pages = [
-                Page([one], width, height, self.theme) for one in counts_working(counts, has_terms)
-            ]
-            if (spare := height - sum(map(len, pages))) >= 0:
-                break
-        lines = [line for page in pages for line in (*page, *[Text()] * (spare >= 2))]
-        results = (f"{name} {figure(value)}" for name, value in counts_impurities(counts).items())
-        self.key = Text(" · ".join([*results, "PgUp PgDn"]) if spare < 0 else "")
-        return [lines[at] for at in self.window(len(lines) - (spare >= 2), height)]
+    def __init__(self, balls: BallsView) -> None:
+        self._balls = balls
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        counts = self._balls.counts.astype(float)
+        self.key, self.position = Text(), ""
+        if not counts.any():
+            return wrapped(" With no balls there is no impurity.", width)
+        formulas = counts_working(counts, by_information=True)
+        parts = [self._explained(formula, width) for formula in formulas]
+        has_room = sum(len(part) + 1 for part in parts) - 1 <= height
+        lines: list[Text] = []
+        for part in parts:
+            if lines and has_room:
+                lines.append(Text())
+            lines += part
+        if len(lines) > height:
+            self.key = Text(" · ".join(f"{formula.name} {formula.result}" for formula in formulas))
+        return self.in_sight(lines, height)
+
+    def _explained(self, formula: Formula, width: int) -> list[Text]:
+        """The question that an impurity answers, and under that its formula."""
+        blocks = Prose(QUESTIONS[formula.name]), replace(formula, is_key=True)
+        return list(Page(blocks, width, 0, self.theme))
 
 
-class _Curves(_OfBalls):
+class ImpurityCurvesView(Lines):
+    """Each impurity as the share of the class under the cursor goes from none to all."""
+
+    def __init__(self, balls: BallsView) -> None:
+        self._balls = balls
+
     @property
     def title(self) -> str:
-        return f"Impurity by the share of {class_symbol(self.balls.cursor)}"
+        return f"Impurity by the share of {class_symbol(self._balls.cursor)}"
 
-    def of(self, counts: Array, width: int, height: int) -> list[Text]:
-        if width < SMALLEST[0] or height < SMALLEST[1]:
+    def lines(self, width: int, height: int) -> list[Text]:
+        counts, label = self._balls.counts.astype(float), self._balls.cursor
+        if not counts.any() or width < SMALLEST_CHART[0] or height < SMALLEST_CHART[1]:
             return []
-        label, now = self.balls.cursor, counts_impurities(counts)
+        marks = {"error": ("E", DIM), "entropy": ("H", Style()), "gini": ("G", self.theme.key)}
         shares, curves = impurity_curves(counts, label)
-        styles = {name: ink(self.theme, colour) for name, (_, colour) in CURVES.items()}
-        legend = [
-            Meaning(
-                Text(mark, styles[name] + BOLD),
-                f"{name} {figure(now[name])}" if width > 60 else name,
+        share, impurities = counts[label] / counts.sum(), counts_impurities(counts)
+        shapes: list[Shape] = [Upright(share)]
+        legend: list[Meaning] = []
+        for name, (letter, style) in marks.items():
+            mark_style = Style(color=style.color, bold=True, reverse=True)
+            shapes.append(Line(shares, curves[name], style))
+            shapes.append(
+                Marks(np.array([share]), np.array([impurities[name]]), letter, mark_style)
             )
-            for name, (mark, _) in CURVES.items()
-        ]
-        words = caption(Text(), legend, [], width, height)
+            legend.insert(0, Meaning(Text.assemble((letter, mark_style)), name))
         top = max(float(curves["entropy"].max()), 1.0)
-        chart = Chart(width, height - words.height, Axis(0, 1, "percent"), Axis(0, top))
-        here = np.array([counts[label] / counts.sum()])
-        chart.upright(here[0], DIM)
-        for name in CURVES:
-            chart.line(shares, curves[name], styles[name])
-        for name in reversed(CURVES):
-            chart.points(
-                here, np.array([now[name]]), CURVES[name][0], styles[name] + self.theme.cursor(True)
-            )
-        return words.around(chart.lines())
+        chart = curve_chart(shapes, SHARES, Axis(0, top), width=width - 1, height=height - 1)
+        (key,) = legend_lines(legend, width - chart.margin)
+        return [*chart.lines, Text(" " * chart.margin) + key]
 
 
-class Counts(FirstScreen):
+class BallsPanel(FocusablePanel):
+    BINDINGS: ClassVar = [*arrows("class", "fewer or more")]
+
+
+class FormulasPanel(FocusablePanel):
+    BINDINGS: ClassVar = [Binding("up", "screen.move(-1)", "scroll", key_display="↑↓")]
+
+
+class Counts(BaseScreen):
     """Gini, entropy and error of some balls, worked out and on their curves."""
 
+    DEFAULT_CSS = """
+    Counts #lesson { layout: grid; grid-size: 2; grid-columns: 46 1fr; grid-rows: 4fr 3fr; }
+    Counts #lesson FormulasPanel { column-span: 2; }
+    Counts #lesson.-wide { grid-columns: 72 1fr; grid-rows: 13 1fr; }
+    Counts #lesson.-wide FormulasPanel { column-span: 1; }
+    Counts #lesson.-wide #curves { row-span: 2; }
+    """
+    AUTO_FOCUS = "BallsPanel"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j,enter,tab,space,comma", "move(1)", priority=True),
-        Binding("right,l,plus", "add(1)"),
-        Binding("left,h,minus", "add(-1)"),
-        Binding("shift+right,L", "add(10)"),
-        Binding("shift+left,H", "add(-10)"),
-        Binding("pagedown", "scroll(3)"),
-        Binding("pageup", "scroll(-3)"),
-        Binding("question_mark,f1", "help"),
-        Binding("escape", "app.pop_screen"),
-        Binding("q,ctrl+c", "app.quit"),
+        *(Binding(str(digit), f"digit({digit})", show=False) for digit in range(1, 10)),
+        Binding("0", "digit(0)", "type a count", key_display="0–9"),
+        Binding("backspace", "erase", show=False),
+        Binding(",".join(NEXT_COUNT_KEYS), "end_count", show=False),
+        Binding("escape", "back", "back"),
+        Binding("question_mark", "help", "help"),
+        Binding("q", "app.quit", "quit"),
+        Binding("ctrl+c", "app.quit", show=False),
     ]
     KEYS: ClassVar = {
-        "Counts alone": {
+        "The lesson on balls": {
+            "0–9": "Type the class's count. Space, a comma or Enter goes on to the next class",
             "↑ ↓": "Another class. The last line starts a new one",
             "← →": "Remove or add a ball; with Shift, ten",
-            "0–9": "Type the class's count",
-            "PgUp PgDn": "Scroll the working",
+            "Tab": "Go to the working, to scroll it",
             "Esc": "Back to the tables",
         },
         "The curves": {
-            "E G e": "The entropy, the gini and the error. The other classes keep their proportions"
+            "G H E": "The gini, the entropy and the error of these balls. Along the curves, the "
+            "other classes keep their proportions"
         },
     }
 
     def __init__(self) -> None:
-        self.balls, self._is_typing = _Balls(), False
-        super().__init__(self.balls, _Curves(self.balls))
-        self.below = Panel(_Working(self.balls), "working")
+        super().__init__()
+        self.balls = BallsView()
+        self._panels = [
+            BallsPanel(self.balls, id="balls"),
+            Panel(ImpurityCurvesView(self.balls), id="curves"),
+            FormulasPanel(FormulasView(self.balls), id="working"),
+        ]
+        self._lesson = Container(*self._panels, id="lesson")
+        self.say(f"Type how many {class_symbol(0)} there are, and press ↓ for the next class.")
 
     def compose(self) -> ComposeResult:
-        panels = Widget(self.panel, self.beside, self.below, id="panels")
-        yield from (self.head, panels, self.status, self.foot)
+        yield from (self.head, self._lesson, self.status, self.foot)
 
-    def on_key(self, event: events.Key) -> None:
-        """Digits in a row make one count."""
-        count, digit = int(self.balls.counts[self.balls.cursor]), event.character or ""
-        is_digit = digit.isascii() and digit.isdecimal()
-        if is_digit:
-            self._set(count * 10 * self._is_typing + int(digit))
-        elif event.key == "backspace":
-            self._set(count // 10)
-        self._is_typing = is_digit or event.key == "backspace"
-
-    def action_move(self, lines: int) -> None:
-        self._is_typing = False
-        super().action_move(lines)
-
-    def action_scroll(self, lines: int) -> None:
-        self.attempt(lambda: self.below.view.move(lines))
-
-    def action_add(self, balls: int) -> None:
-        self._set(int(self.balls.counts[self.balls.cursor]) + balls)
-
-    def _set(self, count: int) -> None:
-        self.balls.counts[self.balls.cursor] = min(max(count, 0), MOST_BALLS)
+    def on_descendant_focus(self) -> None:
         self.update()
 
-    def prepare(self) -> None:
-        room = self.room()
-        if room.width >= WIDE_FROM:
-            left, curves = room.split_vertical(min(room.width // 2, WIDEST_WORKING))
-            balls, working = left.split_horizontal(MOST_CLASSES + 4)
-        else:
-            top, working = room.split_horizontal(max(room.height - 8, room.height // 2))
-            balls, curves = top.split_vertical(room.width * 2 // 5)
-        self.place(balls, curves)
-        self.below.place(self.below.view, working)
+    def action_digit(self, digit: int) -> None:
+        self.perform(lambda: self.balls.type_digit(digit))
+
+    def action_erase(self) -> None:
+        self.perform(self.balls.erase_digit)
+
+    def action_end_count(self) -> None:
+        self.perform(self.balls.end_count)
+
+    def arrange_panels(self) -> None:
+        self._lesson.set_class(self.size.width >= WIDE_FROM, "-wide")
 
     def draw(self) -> None:
-        self.head.show(
-            [Text.assemble((" dtree-tui", BOLD), (" · the impurity of some counts", DIM))]
-        )
-        self.below.draw(focused=False)
-        hints = [("↑↓", "class", ""), ("←→", "remove, add", ""), ("0–9", "type a count", "")]
-        self.draw_panels(
-            [*hints, ("Esc", "back", "app.pop_screen"), HELP, ("q", "quit", "app.quit")]
-        )
+        about = " · How mixed are these balls?"
+        self.head.show([Text.assemble((" Gini and entropy", BOLD), (about, DIM))])
+        for panel in self._panels:
+            panel.draw(focused=panel is self.focused)

@@ -62,13 +62,15 @@ def _steps(formula: Formula, indent: int, width: int) -> tuple[list[Spans], int]
     result = SIGN + len(formula.result)
     end = width
     for terms in formula.steps:
-        if end + sum(SIGN + len(term.text) for term in terms) > width:
+        # The last term of the last sum goes down with the result, which then lines up.
+        follows = result if terms is formula.steps[-1] and len(terms) > 1 else 0
+        if end + sum(SIGN + len(term.text) for term in terms) + follows > width:
             end = width  # a step that must be broken starts a line
         for index, term in enumerate(terms):
             sign, words = (term.sign, term.text) if index else ("=", term.leading)
             needed = SIGN + len(words)
-            if terms is formula.steps[-1] and index == len(terms) - 1 > 0:
-                needed += result  # the last term goes down with the result, which then lines up
+            if index == len(terms) - 1:
+                needed += follows
             if end + needed > width:
                 lines.append([(" " * indent, ""), (f"{sign} ", "")])
                 end = indent - 1
