@@ -4,10 +4,16 @@ Start with `formats`, which hands a tree to the module that writes each format. 
 the explorer's, gets its text from `cards` and its places from `layout`.
 """
 
-from dtcore.export.cards import Cards, rounded_count
-from dtcore.export.cell_faces import CARD_DETAILS, Piece, PieceRole, condition_lines, line_width
+from dtcore.export.cards import DISAGREES_MARK, HAND_MADE_MARK, Cards, rounded_count
+from dtcore.export.cell_faces import (
+    CardSize,
+    Piece,
+    PieceRole,
+    count_line,
+    line_width,
+    prediction_line,
+)
 from dtcore.export.diagram import (
-    DETAILS_WITH_FIGURES,
     NARROWEST_DIAGRAM,
     DiagramFitter,
     DiagramOptions,

@@ -99,6 +99,11 @@ class Card:
         return self.average is None
 
     @property
+    def level(self) -> float:
+        """Where a regression's mean lies on the scale of colours, from 0 to 1."""
+        return (1 + self.strength) / 2 if self.label == HIGH_LABEL else (1 - self.strength) / 2
+
+    @property
     def counts_by_size(self) -> list[CardCount]:
         """The counts with the largest first."""
         return sorted(self.counts, key=lambda count: -self.shares[count.label])
@@ -136,13 +141,13 @@ class Cards:
         self.of = lru_cache(2048)(self._card)
         self.leaf = lru_cache(2048)(self._leaf)
 
-    def condition(self, item: Item, width: int | None = None, is_brief: bool = False) -> str:
-        """The test on the edge that leads to a card, shortened to a width if one is given."""
+    def condition(self, item: Item, width: int) -> str:
+        """The test on the edge that leads to a card, shortened to a width."""
         split = item.parent.split if item.parent else None
         if split is None or item.hidden_siblings:
             return ""
         field = self.schema.fields[split.column]
-        return edge_test(split, field, item.path[-1], width=width, is_brief=is_brief)
+        return edge_test(split, field, item.path[-1], width=width)
 
     @property
     def title(self) -> str:

@@ -1,32 +1,37 @@
 """Cards set in character cells, for the explorer and for plain text.
 
-A card's *face* is its text as lines of styled pieces, with the room that those take. How much it
-says is a `Detail`, and `CARD_DETAILS` lists them from the largest to the smallest:
+A card's *face* is its text as lines of styled pieces. There is one design, in three sizes:
 
-    FULL                      BARE           TALL          TWO_LINES      ONE_LINE
-    ╭─ → ▲ class 1 ──────╮    #2 → ▲ 1       #2 ▲1         #2 → ▲ 1       #2 ▲1 83.3%
-    │ 6 rows  gini 0.278 │     6 rows        6 rows      ▲ 83.3% ×1.7
-    │ ●1 ██░░░░░░░░░░ ▲5 │   gini 0.278   ▲ 83.3% ×1.7
-    │ ▲ 83.3% ×1.7       │      ●1 ▲5
-    ╰──────── #2 ────────╯  ▲ 83.3% ×1.7
+    FULL                 COMPACT              SMALL
+    ╭─── x_0 > 5 ───╮    ╭─── x_0 > 5 ───╮      x_0 > 5       the condition that leads to the node
+    │ ●1 █░░░░░░ ▲5 │    │ ●1 █░░░░░░ ▲5 │    6 rows █░░░░    its classes, or a regression's mean
+    │  gini 0.278   │    │ #2 → class 1  │    #2 → class 1    a leaf's number and prediction
+    │ #2 → class 1  │    ╰─── 6 rows ────╯
+    ╰─── 6 rows ────╯
 
-A face depends only on a detail's fields, so a size is added or dropped in that one table. Which
-size to use is decided in `diagram`.
+Two rules keep a card from being misread. Everything on it is about its own rows, so it never names
+the column that splits it next. And a class's symbol stands only before a count or a rate, while a
+prediction is the class's name after an arrow.
 
-A card's *title* is its first line, and a boxed card's *foot* is the text on its bottom border. The
-*stem* is the line that leads down from a card to its branches, as `drawing` shows.
+Where width is short, a card with nothing drawn below it gives only its test, such as `> 5`, and its
+column stands on the crossbar just above it.
+
+Which size to use is decided in `diagram`.
 """
 
-import re
+import math
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
-from dtcore.explain import as_class, short_fractions
+from dtcore.explain import ROOT_NAME, as_class, short_fractions
 from dtcore.export.cards import (
     DISAGREES_MARK,
     HAND_MADE_MARK,
@@ -39,101 +44,58 @@ from dtcore.export.cards import (
 )
 from dtcore.export.layout import Box, Item
 from dtcore.export.palette import CLASS_SHADES, BarCell, class_symbol, stacked_bar
+from dtcore.lazy import lazy
 from dtcore.text import clipped, visible
-from dtcore.tree import Node, Path
+from dtcore.tree import CategoryList, Field, Node, Split, range_test
 
-CELLS_PER_LEAF = 6
-"""Where width is short, a condition may take this many cells for each leaf below it."""
-_SHORTEST_BAR = 5
-_SHORTEST_NAME = 4
-_MOST_NAME_LINES = 4
+_SHORTEST_BAR = 3
+_LONGEST_SMALL_BAR = 8
+_USUAL_BOX_WIDTH = 22
+"""A box is widened to this, for the sake of its bar, as far as its share of the room allows."""
+_USUAL_SMALL_WIDTH = 15
 _LONGEST_WORD = 20
-_MOST_EQUAL_SIBLINGS = 4
-"""Siblings are given the same width if there are at most this many."""
+"""A name of up to this many cells is never cut: it widens its card."""
+_LEAST_ROOM_FOR_CATEGORIES = 14
 _COUNTS_KEPT_TOGETHER = 3
-"""With at most this many classes, all counts go on one line, however wide that makes it."""
+"""With at most this many classes, a box gives every count, however wide that makes it."""
 
 
-class Content(Enum):
-    """Which of a card's figures stand under its title."""
+class CardSize(Enum):
+    """How much a card says, from the most to the least."""
 
-    ALL = auto()
-    TALL = auto()
-    """Short lines: any leaf's name, then the rows, then the rate or the mean."""
-    ONE_FIGURE = auto()
-    """One line, with the rate, the counts, the mean or the rows."""
-    NONE = auto()
-    """There is only the title, which includes the rate of a chosen class."""
+    FULL = auto()
+    """A box with every figure."""
+    COMPACT = auto()
+    """A box without the impurity and the holdout's rate."""
+    SMALL = auto()
+    """No box, and the rows in place of each class's count."""
 
 
-@dataclass(frozen=True, eq=False)
-class Detail:
-    """One size of card: what it says, and how that is set. Lengths are in cells."""
+class CardStyle(NamedTuple):
+    """A size of card, and the widths in cells at which it is set."""
 
-    content: Content
-    is_boxed: bool = False
-    is_wide: bool = False
-    """Whether figures go two to a line, with room for a bar and for the word `class`."""
+    size: CardSize
+    wraps_at: int
+    """The width at which a card's text goes on to another line."""
+    share: int
+    """The width that each card can have without crowding the others."""
+    longest_title: int
+    """The width at which a condition is wrapped, unless its card is narrow and has few leaves."""
+    is_narrow: bool = False
+    """Whether a box may lose the blanks inside its sides, and a leaf the name of its column."""
     gap: int = 1
     """The least room between neighbouring cards."""
-    longest_title: int = 20
-    longest_condition: int = 22
-    counts_width: int = 16
-    wraps_at: int = 14
-    """The width at which a name or a condition is wrapped, unless the card is wider."""
-    names_mean: bool = True
-    """Whether a tall card of a split has room for the word `mean`."""
-    wraps_conditions: bool = False
-    """Whether a condition that stands over its card may take several lines."""
-    stacks_conditions: bool = False
-    """Whether even a two-way split has its conditions over its cards, and not between them."""
-    limits_conditions_by_leaves: bool = False
-    """Whether a condition has only `CELLS_PER_LEAF` for each leaf of its split."""
     is_plain_text: bool = False
-    """Whether every class and digit must be given, as no colour or caption will add to them."""
+    """Whether every class, digit and name must be given, as there is no colour or caption."""
 
     @property
-    def has_all_figures(self) -> bool:
-        return self.content is Content.ALL
+    def is_boxed(self) -> bool:
+        return self.size is not CardSize.SMALL
 
     @property
-    def is_tall(self) -> bool:
-        return self.content is Content.TALL
-
-
-FULL = Detail(
-    Content.ALL,
-    is_boxed=True,
-    is_wide=True,
-    longest_title=30,
-    longest_condition=40,
-    counts_width=22,
-)
-NARROW = Detail(Content.ALL, is_boxed=True, wraps_conditions=True)
-BARE = Detail(Content.ALL, gap=2)
-TALL = Detail(Content.TALL, wraps_conditions=True)
-STACKED = Detail(
-    Content.TALL, wraps_at=9, names_mean=False, wraps_conditions=True, stacks_conditions=True
-)
-SLIM = Detail(
-    Content.TALL,
-    wraps_at=9,
-    names_mean=False,
-    wraps_conditions=True,
-    limits_conditions_by_leaves=True,
-)
-TWO_LINES = Detail(Content.ONE_FIGURE, gap=2)
-ONE_LINE = Detail(Content.NONE, gap=2)
-CARD_DETAILS = FULL, NARROW, BARE, TALL, STACKED, SLIM, TWO_LINES, ONE_LINE
-
-
-class Growth(Enum):
-    """How a leaf's card may grow to hold its number and name. Without growth they may be cut."""
-
-    NONE = auto()
-    WIDER = auto()
-    TALLER = auto()
-    """The name gets lines of its own."""
+    def lines_for_names(self) -> int:
+        """About how many lines a list of categories, or a leaf's name, may take."""
+        return 3 if self.size is CardSize.FULL else 1
 
 
 class PieceRole(Enum):
@@ -143,10 +105,10 @@ class PieceRole(Enum):
     QUIET = auto()
     TITLE = auto()
     CLASS = auto()
+    PREDICTED_CLASS = auto()
     BAR = auto()
     BORDER = auto()
     EDGE = auto()
-    CONDITION = auto()
     HAND_MADE = auto()
     WARNING = auto()
 
@@ -159,14 +121,13 @@ class Piece(NamedTuple):
     label: int = 0
     """The class that gives the piece its colour."""
     cell: BarCell | None = None
-    """For one character of a bar, the two classes that share the character."""
+    """For a part of a bar, the two classes that share each of its characters."""
     on_path: bool = False
     """Whether the piece lies on the path from the root to the cursor."""
 
 
 Line = list[Piece]
 SPACE = Piece(" ")
-_ARROW = Piece("→ ", PieceRole.QUIET)
 
 
 def line_width(line: Sequence[Piece]) -> int:
@@ -174,203 +135,151 @@ def line_width(line: Sequence[Piece]) -> int:
 
 
 class CellRow(NamedTuple):
-    """A line of a card: text at each end, and between them a bar of shares if there is room."""
+    """A line of a card: centred text, or a bar of shares with text at its ends."""
 
     left: Line
+    shares: Sequence[float] | None = None
     right: Sequence[Piece] = ()
-    shares: Sequence[float] = ()
-    between: int = 2
-    """The least room between the two ends."""
 
     @property
     def width(self) -> int:
-        if not self.right:
+        """The least width that it needs."""
+        if self.shares is None:
             return line_width(self.left)
-        return line_width(self.left) + self.between + line_width(self.right)
+        ends = [end for end in (self.left, self.right) if end]
+        return _SHORTEST_BAR + sum(line_width(end) + 1 for end in ends)
 
-    def stretched(self, width: int) -> Line:
-        """The row as a line of this width, filled out with its bar or with blanks."""
-        end = [SPACE, *self.right] if self.right else []
-        cells = stacked_bar(self.shares, width - line_width(self.left) - 1 - line_width(end))
-        if len(cells) < _SHORTEST_BAR:
-            blank = Piece(" " * (width - line_width(self.left) - line_width(self.right)))
-            return [*self.left, blank, *self.right]
-        bar = [Piece(cell.shaded, PieceRole.BAR, cell=cell) for cell in cells]
-        return [*self.left, SPACE, *bar, *end]
+    def set_in(self, width: int, is_boxed: bool) -> Line:
+        """The row as a line of this width. In a box, a bar takes all that the margins leave."""
+        if self.shares is None:
+            return _centred(self.left, width)
+        spare = width - self.width
+        if not is_boxed:
+            spare = min(spare, _LONGEST_SMALL_BAR - _SHORTEST_BAR)
+        elif spare >= 2:
+            spare -= 2
+        line = _bar(self.shares, _SHORTEST_BAR + spare)
+        if self.left:
+            line = [*self.left, SPACE, *line]
+        if self.right:
+            line = [*line, SPACE, *self.right]
+        return _centred(line, width)
 
 
-@dataclass
+@dataclass(frozen=True)
 class CellFace:
-    """A card's text, with the condition on its edge and the room that both take."""
+    """A card's text, and the room that it takes."""
 
-    title: Line
     rows: list[CellRow]
-    foot: Line
-    """The words on the bottom border of a boxed card."""
+    """Its lines, without the sides. Those of a box include the words on its top and its bottom."""
+    box: Box
     is_boxed: bool
-    text_width: int
-    box: Box = field(init=False)
-    condition: str = ""
-    condition_lines: Sequence[str] = ()
-    """The condition in lines, if it stands over the card and not beside its parent's stem."""
-    cut_leaf: Leaf | None = None
-    """The card's leaf, if its number or its name had to be cut."""
+    column_above: str = ""
+    """The name of its condition's column, if the card leaves that to the crossbar above it."""
+    cuts_condition: bool = False
+
+    @lazy
+    def lines(self) -> list[Line]:
+        """The rows, each set to the width between the card's sides."""
+        return [row.set_in(self.box.width - 2, self.is_boxed) for row in self.rows]
 
 
-@dataclass(frozen=True, eq=False)
 class CellFaces:
-    """The faces of a tree's cards at one detail. It is the `CardMeasure` of a layout in cells."""
+    """The faces of a tree's cards in one style. It is the `CardMeasure` of a layout in cells."""
 
-    cards: Cards
-    detail: Detail
-    preview: Path | None = None
-    """The path of the node whose split is previewed: it is drawn, but is not yet in the tree."""
-    preview_detail: Detail = FULL
-    """The detail of that split's branches."""
-    longest_condition: int = 100
-    growth: Growth = Growth.NONE
-    _faces: dict[Item, CellFace] = field(default_factory=dict, init=False)
-    _rows_by_node: dict[tuple[Node, Detail], list[CellRow]] = field(
-        default_factory=dict, init=False
-    )
-
-    @property
-    def gap(self) -> int:
-        return self.detail.gap
+    def __init__(self, cards: Cards, style: CardStyle) -> None:
+        self.cards = cards
+        self.style = style
+        self.gap = style.gap
+        self.of = lru_cache(1024)(self._face)
 
     def box(self, item: Item) -> Box:
         return self.of(item).box
 
-    def of(self, item: Item) -> CellFace:
-        if item not in self._faces:
-            self._faces[item] = self._face(item)
-        return self._faces[item]
-
-    def is_previewed(self, item: Item) -> bool:
-        """Whether a card is a branch of the previewed split."""
-        return item.parent is not None and item.path[:-1] == self.preview
-
     def _face(self, item: Item) -> CellFace:
         if item.hidden_siblings:
-            title = [Piece(f"{item.hidden_siblings:,} more", PieceRole.QUIET)]
-            face = CellFace(title, rows=[], foot=[], is_boxed=False, text_width=line_width(title))
-            face.box = Box(width=face.text_width + 2, height=1, edge_height=2)
-            return face
+            row = CellRow([Piece(f"{item.hidden_siblings:,} more", PieceRole.QUIET)])
+            return CellFace([row], Box(row.width + 2, height=1, edge_height=0), is_boxed=False)
 
-        detail = self.preview_detail if self.is_previewed(item) else self.detail
+        style = self.style
         card = self.cards.of(item.node)
-        has_preview = item.path == self.preview
-        title = _title(card, detail, has_preview)
-        foot: Line = []
-        if item.is_folded and detail.is_boxed:
-            foot = [Piece(folded_leaves(item.node))]
-        elif item.is_folded:
-            title = [Piece(folded_leaves(item.node))]
-        rows = self._rows(item.node, detail)
-        widths = [line_width(title), *(row.width for row in rows)]
-        if detail.is_boxed:  # a dash of the border stands on each side of the title
-            widths += [
-                line_width(title) + 2,
-                line_width(foot),
-                self._common_width_of_siblings(item, detail),
-            ]
-        face = CellFace(title, rows, foot, is_boxed=detail.is_boxed, text_width=max(widths))
+        has_crossbar = not (card.is_leaf or item.is_folded)
+        title = self._title(item, has_crossbar)
+        rows = [CellRow([Piece(line, PieceRole.TITLE)]) for line in title.lines]
+        rows += _figure_rows(card, style)
 
-        if card.is_leaf and (leaf := self.cards.leaf(item.path)):
-            self._add_leaf(face, leaf, card, detail)
-        if detail.is_boxed:  # the title is on the top border, and a space pads each side
-            face.box = Box(width=face.text_width + 4, height=len(face.rows) + 2, edge_height=0)
-            if not (card.is_leaf or item.is_folded or has_preview):
-                right_half = face.box.width - face.box.width // 2
-                face.foot = _class_beside_stem(card, room=right_half - 4)
-        else:
-            face.box = Box(width=face.text_width + 2, height=len(face.rows) + 1, edge_height=0)
-        if item.parent:
-            self._add_edge(face, item, detail)
-        return face
+        if item.is_folded:
+            rows.append(CellRow([Piece(folded_leaves(item.node))]))
+        elif card.is_leaf:
+            leaf = self.cards.leaf(item.path)
+            room = max(style.wraps_at, *(row.width for row in rows))
+            rows += map(CellRow, _outcome(card, leaf, room, style))
+        if style.is_boxed:
+            rows.append(CellRow([Piece(card.rows)]))
 
-    def _rows(self, node: Node, detail: Detail) -> list[CellRow]:
-        if (node, detail) not in self._rows_by_node:
-            self._rows_by_node[node, detail] = _figure_rows(self.cards.of(node), detail)
-        return self._rows_by_node[node, detail]
+        width = _card_width(rows, style)
+        if title.column_above and item.parent:
+            width = max(width, _width_under_column(title.column_above, item.parent, style))
+        height = len(rows) + 1 if has_crossbar else len(rows)
+        return CellFace(
+            rows=rows,
+            box=Box(width, height, edge_height=0, has_crossbar=has_crossbar),
+            is_boxed=style.is_boxed,
+            column_above=title.column_above,
+            cuts_condition=title.is_cut,
+        )
 
-    def _common_width_of_siblings(self, item: Item, detail: Detail) -> int:
-        """The width of the widest figures among a card and its siblings, or 0 if they are many.
+    def _title(self, item: Item, has_crossbar: bool) -> "_Title":
+        """The condition that leads to a card.
 
-        Previewed branches are also as wide as their parent, so that they keep still as they change.
+        It is broken only between its column, its bounds or categories, and `or missing`.
         """
-        if item.parent is None or len(item.parent.children) > _MOST_EQUAL_SIBLINGS:
-            return 0
-        rows = [row for sibling in item.parent.children for row in self._rows(sibling, detail)]
-        if self.is_previewed(item):
-            height = len(self._rows(item.node, detail))
-            rows += self._rows(item.parent, detail)[:height]
-        return max(row.width for row in rows)
+        style = self.style
+        if item.parent is None:
+            return _Title([ROOT_NAME] if style.is_boxed else [])
+        split = item.parent.split
+        assert split is not None
+        field = self.cards.schema.fields[split.column]
+        column = clipped(field.name, max(style.longest_title, _LONGEST_WORD))
+        cuts_column = column != visible(field.name)
 
-    def _add_leaf(self, face: CellFace, leaf: Leaf, card: Card, detail: Detail) -> None:
-        """Put a leaf's number on a box's foot, or else before the title.
+        if style.is_narrow and not has_crossbar:
+            room = style.wraps_at * style.lines_for_names
+            test, cuts_test = _test(split, field, item.path[-1], room, style)
+            lines = wrap_phrases(test, style.wraps_at, between=" ")
+            return _Title(lines, is_cut=cuts_column or cuts_test, column_above=column)
 
-        Its name follows the number, or has lines of its own under the title.
-        """
-        inline = leaf
-        name_lines: list[str] = []
-        if detail.is_tall or self.growth is Growth.TALLER:
-            room = max(face.text_width, detail.wraps_at) if detail.is_tall else face.text_width
-            name_lines = _name_lines(leaf.name, room)
-            inline = leaf._replace(name="")
-            face.rows = [CellRow([Piece(line, PieceRole.TITLE)]) for line in name_lines] + face.rows
-
-        # With `Growth.WIDER` the number and the name get this much room, even on a narrower card.
-        granted = len(leaf.mark) + 1 + detail.longest_title if self.growth is Growth.WIDER else 0
-        if detail.is_boxed:
-            face.foot = _number_and_name(inline, max(face.text_width, granted))
-        elif detail.is_tall:
-            space = [SPACE] if card.has_classes else []
-            face.title = [Piece(leaf.mark, PieceRole.QUIET), *space, *face.title]
-        else:
-            face.title = _numbered_title(face, inline, card=card, granted=granted)
-
-        numbered = face.foot if detail.is_boxed else face.title
-        face.text_width = max(face.text_width, line_width(numbered), *map(cell_len, name_lines))
-        shows_all_inline = "".join(piece.text for piece in numbered).startswith(inline.title)
-        if not shows_all_inline or (name_lines and name_lines[-1].endswith("…")):
-            face.cut_leaf = leaf
-
-    def _add_edge(self, face: CellFace, item: Item, detail: Detail) -> None:
-        """Add the condition that leads to a card, and the room that it takes."""
-        parent = item.parent
-        assert parent is not None and parent.split is not None
-        longest = min(detail.longest_condition, self.longest_condition)
-        if detail.limits_conditions_by_leaves:
-            longest = min(longest, CELLS_PER_LEAF * parent.leaves)
-        face.condition = self.cards.condition(item, longest, is_brief=not detail.is_boxed)
-        if parent.split.cuts and not detail.is_plain_text:
-            face.condition = short_fractions(face.condition)
-
-        # Only a two-way split has room for its conditions between its branches.
-        if len(parent.children) == 2 and not self.detail.stacks_conditions:
-            # The edge may come down anywhere over the card but on a corner.
-            slack = (face.box.width - 1) // 2 - 1
-            least_offset = max(arm_length(face.condition) - slack, 1)
-            face.box = face.box._replace(edge_height=1, least_offset=least_offset)
-            return
-        lines = [face.condition]
-        if detail.wraps_conditions:
-            room = max(face.box.width - 1, detail.wraps_at, CELLS_PER_LEAF * item.node.leaves)
-            lines = condition_lines(face.condition, room)
-        widest = max(map(cell_len, lines))
-        face.condition_lines = lines
-        face.box = face.box._replace(edge_height=1 + len(lines), condition_width=widest + 1)
+        width = style.longest_title
+        if style.is_narrow:
+            width = min(width, style.wraps_at * item.node.leaves)
+        room = width * style.lines_for_names - cell_len(column) - 1
+        test, cuts_test = _test(split, field, item.path[-1], room, style)
+        return _Title(wrap_phrases([column, *test], width, " "), is_cut=cuts_column or cuts_test)
 
 
-def arm_length(condition: str) -> int:
-    """The distance from a stem to a branch that leaves room for a condition between the two."""
-    return cell_len(condition) + 3
+class _Title(NamedTuple):
+    lines: list[str]
+    is_cut: bool = False
+    column_above: str = ""
 
 
-def condition_lines(condition: str, width: int) -> list[str]:
-    """A condition broken between words, but not after ≤, > or =, or before ?, = or `+3`."""
-    return wrap_phrases(re.split(r"(?<![≤>=]) (?![+?=])", condition), width, between=" ")
+def _card_width(rows: list[CellRow], style: CardStyle) -> int:
+    """The width of a card with its sides."""
+    tight = max(row.width for row in rows) + 2
+    if not style.is_boxed:
+        return max(tight, min(style.share, _USUAL_SMALL_WIDTH))
+    padded = tight + 2
+    least = max(tight, rows[0].width + 4) if style.is_narrow else padded
+    return max(least, min(style.share, max(padded, _USUAL_BOX_WIDTH)))
+
+
+def _width_under_column(column: str, parent: Node, style: CardStyle) -> int:
+    """The width that sets a node's branches far enough apart for its crossbar to name a column."""
+    span = cell_len(f" {column} {HAND_MADE_MARK} " if parent.by_hand else f" {column} ") + 1
+    return math.ceil(span / (len(parent.children) - 1)) - style.gap
+
+
+# Setting text in lines
 
 
 def wrap_phrases(phrases: Iterable[str], width: int, between: str) -> list[str]:
@@ -384,197 +293,198 @@ def wrap_phrases(phrases: Iterable[str], width: int, between: str) -> list[str]:
     return lines
 
 
-# A card's title
-
-
-def _title(card: Card, detail: Detail, has_preview: bool) -> Line:
-    """A split's column or a leaf's prediction. A small card adds its rate and warning here."""
-    if card.column is None:
-        title = _leaf_title(card, detail)
-    else:
-        column = clipped(card.column, detail.longest_title)
-        title = [Piece(f"{column}?" if has_preview else column, PieceRole.TITLE)]
-        if card.by_hand:
-            title.append(Piece(f" {HAND_MADE_MARK}", PieceRole.HAND_MADE))
-    if card.lift and detail.content is Content.NONE:
-        title.append(Piece(f" {card.rate}"))
-    if card.holdout_differs and not detail.has_all_figures:
-        title.append(Piece(f" {DISAGREES_MARK}", PieceRole.WARNING))
-    return title
-
-
-def _leaf_title(card: Card, detail: Detail) -> Line:
-    if not card.has_classes:  # a tall card gives the mean on a line of its own
-        return [] if detail.is_tall else [_ARROW, Piece(card.prediction, PieceRole.TITLE)]
-    if detail.is_tall:
-        return [
-            _symbol(card.label),
-            Piece(clipped(card.prediction, detail.wraps_at), PieceRole.TITLE),
-        ]
-    name = as_class(card.prediction) if detail.is_wide else card.prediction
-    start = [_ARROW, _symbol(card.label, after=" ")]
-    return [*start, Piece(clipped(name, detail.longest_title - line_width(start)), PieceRole.TITLE)]
-
-
-def _class_beside_stem(card: Card, room: int) -> Line:
-    """The foot of a split's card: as much of its predicted class as fits, if it has one."""
-    if not card.has_classes:
-        return []
-    bare = [_ARROW, _symbol(card.label)]
-    named = [*bare, Piece(f" {visible(as_class(card.prediction))}", PieceRole.QUIET)]
-    for line in (named, bare):
-        if line_width(line) <= room:
-            return line
-    return []
-
-
-# A leaf's number and name
-
-
-def _number_and_name(leaf: Leaf, room: int) -> Line:
-    """A leaf's number, and as much of its name as there is room for."""
-    room_for_name = room - len(leaf.mark) - 1
-    if leaf.name and room_for_name >= min(_SHORTEST_NAME, cell_len(leaf.name)):
-        name = clipped(leaf.name, room_for_name)
-        return [Piece(f"{leaf.mark} ", PieceRole.QUIET), Piece(name, PieceRole.TITLE)]
-    return [Piece(leaf.mark, PieceRole.QUIET)] if len(leaf.mark) <= room else []
-
-
-def _numbered_title(face: CellFace, leaf: Leaf, card: Card, granted: int) -> Line:
-    """A card's title with the leaf's number and name before it, as in `#2 risky → ▲ yes`.
-
-    To make room, the title loses its arrow and then, for a named leaf, the name of its class. The
-    number and the name get at least the `granted` room, even if the card has to widen for it.
-    """
-    whole = face.title
-    compact = shortest = whole[1:]  # without the arrow
-    if card.has_classes:
-        class_name, *marks = whole[2:]  # what follows the arrow and the symbol
-        compact = [_symbol(card.label), class_name, *marks]
-        shortest = [_symbol(card.label), *marks]
-    # Each form of the title, the best first, with the least room that must be left before it.
-    in_full = cell_len(leaf.title)
-    forms = [(whole, in_full), (compact, in_full)]
-    if leaf.name:
-        forms.append((shortest, min(in_full, len(leaf.mark) + 1 + _SHORTEST_NAME)))
-        forms += [(whole, len(leaf.mark)), (compact, len(leaf.mark))]
-    for title, least_room in forms:
-        room = max(face.text_width - line_width(title) - 1, granted)
-        if room >= least_room:
-            return [*_number_and_name(leaf, room), SPACE, *title]
-    return whole
-
-
-def _name_lines(name: str, width: int) -> list[str]:
-    """A name broken between words. A long word widens the card, and only a very long one breaks."""
-    longest = max(width, _LONGEST_WORD)
-    wrapped = textwrap.wrap(visible(name), width, break_long_words=False)
-    lines = [part for line in wrapped for part in chop_cells(line, longest)]
-    if len(lines) > _MOST_NAME_LINES:
-        lines = lines[:_MOST_NAME_LINES]
-        lines[-1] = clipped(f"{lines[-1]}…", longest)
+def _wrap_pieces(phrases: Iterable[Line], width: int, between: str) -> list[Line]:
+    """Like `wrap_phrases`, for styled text."""
+    lines: list[Line] = []
+    for phrase in phrases:
+        if lines and line_width(lines[-1]) + len(between) + line_width(phrase) <= width:
+            lines[-1] = [*lines[-1], Piece(between), *phrase]
+        else:
+            lines.append(phrase)
     return lines
 
 
-# A card's figures
+def _centred(line: Line, width: int) -> Line:
+    spare = width - line_width(line)
+    return [Piece(" " * (spare // 2)), *line, Piece(" " * (spare - spare // 2))]
 
 
-def _figure_rows(card: Card, detail: Detail) -> list[CellRow]:
-    if detail.content is Content.NONE:
-        return []
-    if card.average:
-        return _regression_rows(card, card.average, detail)
-    return _class_rows(card, detail)
+def _bar(shares: Sequence[float], width: int) -> Line:
+    """A class bar. A node with no rows has blanks in its place."""
+    cells = stacked_bar(shares, width)
+    if not cells:
+        return [Piece(" " * width)]
+    runs = ((cell, len(list(run))) for cell, run in groupby(cells))
+    return [Piece(cell.shaded * length, PieceRole.BAR, cell=cell) for cell, length in runs]
 
 
-def _regression_rows(card: Card, average: NamedFigure, detail: Detail) -> list[CellRow]:
-    size = [Piece(card.rows)]
-    if detail.content is Content.ONE_FIGURE:  # a leaf's mean is its title
-        return [CellRow(size if card.is_leaf else _named(average))]
-    if detail.is_tall:
-        if detail.names_mean and not card.is_leaf:
-            return [CellRow(size), CellRow(_named(average))]
-        return [CellRow(size), CellRow([Piece(average.value, PieceRole.TITLE)])]
-    rows = [*_two_figures(size, _named(average), detail), CellRow(_named(card.impurity))]
-    if card.holdout_rate:
-        rows.append(CellRow(_holdout(card)))
-    return rows
+# The condition
 
 
-def _class_rows(card: Card, detail: Detail) -> list[CellRow]:
-    size = [Piece(card.rows)]
-    if detail.content is Content.ONE_FIGURE:
-        return [CellRow(_rate(card) if card.lift else _largest_counts(card, detail.counts_width))]
-    if detail.is_tall:
-        return [CellRow(size), CellRow(_rate(card))]
-    rows = _two_figures(size, _named(card.impurity), detail) + _count_rows(card, detail)
-    if card.holdout_rate:
-        rows += _two_figures(_rate(card), _holdout(card), detail)
-    elif card.lift:
-        rows.append(CellRow(_rate(card)))
-    return rows
+def _test(
+    split: Split, field: Field, branch: int, room: int, style: CardStyle
+) -> tuple[list[str], bool]:
+    """A branch's test in phrases, and whether it had to be shortened for so many cells of room."""
+    if branch >= split.known_branches or split.known_branches == 1:
+        return [split.test(field, branch)], False
+
+    longest = max(style.wraps_at, _LONGEST_WORD)
+    if bounds := split.bounds(field, branch):
+        low, high = (_short_bound(bound, split, longest, style) for bound in bounds)
+        is_cut = (low, high) != tuple(map(visible, bounds))
+        if low and high:
+            phrases = [range_test(low, ""), f"and {range_test('', high)}"]
+        else:
+            phrases = [range_test(low, high)]
+    else:
+        listing = split.listing(field, branch)
+        room_for_names = max(room - len(listing.around("")), _LEAST_ROOM_FOR_CATEGORIES)
+        phrases, is_cut = _category_test(listing, field, room_for_names, longest)
+        if style.lines_for_names == 1:
+            phrases = [" ".join(phrases)]
+    if split.placed and split.missing[branch]:
+        phrases.append("or missing")
+    return phrases, is_cut
 
 
-def _two_figures(first: Line, second: Line, detail: Detail) -> list[CellRow]:
-    """Two figures, side by side on a wide card and otherwise one over the other."""
-    return [CellRow(first, second)] if detail.is_wide else [CellRow(first), CellRow(second)]
+def _short_bound(bound: str, split: Split, longest: int, style: CardStyle) -> str:
+    """An ordered category may be cut. A threshold can lose only its far decimals."""
+    if split.groups:
+        return clipped(bound, longest)
+    return bound if style.is_plain_text else short_fractions(bound)
 
 
-def _count_rows(card: Card, detail: Detail) -> list[CellRow]:
+def _category_test(
+    listing: CategoryList, field: Field, room: int, longest: int
+) -> tuple[list[str], bool]:
+    """A test such as `in {car, tv, …}`, in phrases, and whether it leaves anything out.
+
+    It names as many categories as fit in the room, and at least one.
+    """
+    names: list[str] = []
+    is_cut = False
+    for code in listing.codes:
+        whole = visible(field.categories[code])
+        name = clipped(whole, longest)
+        if not names and len(listing.codes) > 1:
+            name = clipped(name, room - len(", …"))
+        is_last = len(names) == len(listing.codes) - 1
+        with_name = [*names, name] if is_last else [*names, name, "…"]
+        if names and cell_len(", ".join(with_name)) > room:
+            names[-1] += ", …"
+            is_cut = True
+            break
+        names.append(name)
+        is_cut = is_cut or name != whole
+    # A line break cannot be in a name, where `visible` has spelled it out.
+    return listing.around(",\n".join(names)).split("\n"), is_cut
+
+
+# A leaf's number, name and prediction
+
+
+def _outcome(card: Card, leaf: Leaf | None, room: int, style: CardStyle) -> list[Line]:
+    """The lines that end a leaf's card. A previewed branch has no `leaf`, and so no number."""
+    prediction = prediction_line(card, longest=max(room, _LONGEST_WORD))
+    if card.holdout_differs and style.size is not CardSize.FULL:
+        prediction.append(Piece(f" {DISAGREES_MARK}", PieceRole.WARNING))
+    if leaf is None:
+        return [prediction]
+
+    phrases = [[Piece(leaf.mark, PieceRole.QUIET)]]
+    phrases += [[Piece(line, PieceRole.TITLE)] for line in _name_lines(leaf.name, room, style)]
+    return _wrap_pieces([*phrases, prediction], room, between=" ")
+
+
+def prediction_line(card: Card, longest: int) -> Line:
+    """What a node predicts, after its arrow. `longest` limits the name of a class."""
+    arrow = Piece("→ ")
+    if not card.has_classes:
+        return [arrow, Piece(card.prediction, PieceRole.TITLE)]
+    name = clipped(as_class(card.prediction), longest)
+    return [arrow, Piece(name, PieceRole.PREDICTED_CLASS, card.label)]
+
+
+def _name_lines(name: str, width: int, style: CardStyle) -> list[str]:
+    """A name broken between words. Where a caption can give it whole, a long one is cut."""
+    longest = max(width, _LONGEST_WORD)
+    wrapped = textwrap.wrap(visible(name), width, break_long_words=False)
+    lines = [part for line in wrapped for part in chop_cells(line, longest)]
+    most = style.lines_for_names + 1
+    if len(lines) <= most or style.is_plain_text:
+        return lines
+    return [*lines[: most - 1], clipped(f"{lines[most - 1]}…", longest)]
+
+
+# The figures
+
+
+def _figure_rows(card: Card, style: CardStyle) -> list[CellRow]:
+    """The bar, if there are classes, and then the other figures that the size has room for."""
+    rows: list[CellRow] = []
+    figures: list[Line] = []
+    if not card.has_classes:
+        if not style.is_boxed:
+            figures.append([Piece(card.rows)])
+        if card.average and not card.is_leaf:  # a leaf's mean is its prediction
+            figures.append(_named(card.average))
+    elif style.is_boxed:
+        rows += _count_rows(card, style)
+    else:
+        rows.append(CellRow([Piece(card.rows)], card.shares))
+
+    is_full = style.size is CardSize.FULL
+    shows_holdout = is_full and card.holdout_rate != ""
+    if is_full:
+        figures.append(_named(card.impurity))
+    if card.lift or (shows_holdout and card.has_classes):
+        figures.append([_symbol(card.rated_label), Piece(f" {card.rate} {card.lift}".rstrip())])
+    if shows_holdout:
+        figures.append(_holdout(card))
+    return rows + [CellRow(line) for line in _wrap_pieces(figures, style.wraps_at, between="  ")]
+
+
+def _count_rows(card: Card, style: CardStyle) -> list[CellRow]:
     """The classes' counts, with their bar between two counts or after several."""
     if len(card.shares) == 2:
-        first, second = map(_count, card.counts)
-        between = _SHORTEST_BAR + 2 if detail.is_wide else 1
-        return [CellRow(first, second, shares=card.shares, between=between)]
-    if not detail.is_plain_text:
-        return [CellRow(_largest_counts(card, detail.counts_width), shares=card.shares)]
-    *lines, last = _all_counts(card, detail.counts_width)
-    has_shade_each = len(card.shares) <= len(CLASS_SHADES)
-    return [*map(CellRow, lines), CellRow(last, shares=card.shares if has_shade_each else ())]
+        first, second = map(count_line, card.counts)
+        return [CellRow(first, card.shares, second)]
+
+    width = min(style.wraps_at, _USUAL_BOX_WIDTH)
+    if len(card.counts) <= _COUNTS_KEPT_TOGETHER:
+        lines = _wrap_pieces(map(count_line, card.counts), sys.maxsize, between=" ")
+    elif style.is_plain_text:
+        lines = _wrap_pieces(map(count_line, card.counts), width, between=" ")
+    else:
+        lines = [_largest_counts(card, width)]
+
+    if style.is_plain_text and len(card.shares) > len(CLASS_SHADES):  # shades would repeat
+        return [CellRow(line) for line in lines]
+    if len(lines) == 1 and CellRow(lines[0], card.shares).width <= style.wraps_at:
+        return [CellRow(lines[0], card.shares)]
+    return [CellRow([], card.shares), *map(CellRow, lines)]
 
 
 def _largest_counts(card: Card, width: int) -> Line:
-    """One line with as many of the largest counts as fit, and the number of the other classes."""
-    if len(card.counts) <= _COUNTS_KEPT_TOGETHER:
-        return _counts(card.counts)
-    classes_present = sum(share != 0 for share in card.shares)
-    kept = card.counts_by_size[:width]
-    others: Line = []
-    while len(kept) > 1 and line_width(_counts(kept)) + line_width(others) > width:
-        kept.pop()
-        if classes_present > len(kept):
-            others = [Piece(f" +{classes_present - len(kept):,}", PieceRole.QUIET)]
-    return _counts(sorted(kept)) + others
+    """As many of the largest counts as fit in a line, with a … if there are other classes."""
+    present = [count for count in card.counts_by_size if card.shares[count.label]]
+    kept = present[:1]
+    for count in present[1:]:
+        if sum(line_width(count_line(one)) + 1 for one in [*kept, count]) >= width:
+            break
+        kept.append(count)
+    phrases = [count_line(count) for count in sorted(kept)]
+    if len(kept) < len(present):
+        phrases.append([Piece("…", PieceRole.QUIET)])
+    return [piece for phrase in phrases for piece in (SPACE, *phrase)][1:]
 
 
-def _all_counts(card: Card, width: int) -> list[Line]:
-    """Every count, in as many lines as that takes."""
-    if len(card.counts) <= _COUNTS_KEPT_TOGETHER:
-        return [_counts(card.counts)]
-    lines: list[list[CardCount]] = [[]]
-    for count in card.counts:
-        if line_width(_counts(lines[-1])) + line_width(_count(count)) >= width:
-            lines.append([])
-        lines[-1].append(count)
-    return [_counts(line) for line in lines]
-
-
-def _counts(counts: Iterable[CardCount]) -> Line:
-    line: Line = []
-    for count in counts:
-        if line:
-            line.append(SPACE)
-        line += _count(count)
-    return line
-
-
-def _count(count: CardCount) -> Line:
-    is_letter = class_symbol(count.label).isalpha()
-    return [_symbol(count.label, after=":" if is_letter else ""), Piece(count.rows)]
-
-
-def _rate(card: Card) -> Line:
-    return [_symbol(card.rated_label), Piece(f" {card.rate} {card.lift}".rstrip())]
+def count_line(count: CardCount) -> Line:
+    """A class's symbol and its rows. A colon parts them where the symbol is a letter."""
+    symbol = _symbol(count.label)
+    if symbol.text.isalpha():
+        symbol = symbol._replace(text=f"{symbol.text}:")
+    return [symbol, Piece(count.rows)]
 
 
 def _holdout(card: Card) -> Line:
@@ -588,5 +498,5 @@ def _named(figure: NamedFigure) -> Line:
     return [Piece(f"{figure.name} ", PieceRole.QUIET), Piece(figure.value)]
 
 
-def _symbol(label: int, after: str = "") -> Piece:
-    return Piece(class_symbol(label) + after, PieceRole.CLASS, label)
+def _symbol(label: int) -> Piece:
+    return Piece(class_symbol(label), PieceRole.CLASS, label)

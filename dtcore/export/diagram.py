@@ -1,12 +1,13 @@
 """Fitting a tree into a grid of character cells: a panel of the explorer, or a page of plain text.
 
-First the cards shrink, from one `Detail` (a size of card, from `cell_faces`) to the next. If the
-whole tree fits at no size, it is *folded*: only the part around one node, the focus, is drawn.
+The cards have the largest of their three sizes at which the whole tree fits. If it fits at none, it
+is *folded*: only the part around one node, the focus, is drawn.
 """
 
+import math
 import textwrap
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import NamedTuple
 
@@ -15,34 +16,23 @@ from rich.cells import cell_len
 from dtcore import text
 from dtcore.ascii import to_ascii
 from dtcore.errors import DtreeError
-from dtcore.explain import as_class
-from dtcore.export.cards import Cards, Leaf, category_note, fold_note
-from dtcore.export.cell_faces import (
-    CARD_DETAILS,
-    CELLS_PER_LEAF,
-    FULL,
-    NARROW,
-    STACKED,
-    TWO_LINES,
-    CellFaces,
-    Detail,
-    Growth,
-    wrap_phrases,
-)
+from dtcore.explain import as_class, node_name
+from dtcore.export.cards import Cards, category_note, fold_note
+from dtcore.export.cell_faces import CardSize, CardStyle, CellFaces, wrap_phrases
 from dtcore.export.drawing import Drawing
-from dtcore.export.layout import Arranger, Room, TreeLayout
+from dtcore.export.layout import Arranger, Box, CardMeasure, Item, Room, TreeLayout
 from dtcore.export.palette import class_symbol
 from dtcore.tree import Node, Path, Schema, decision_rule
 
-DETAILS_WITH_FIGURES = tuple(detail for detail in CARD_DETAILS if detail.has_all_figures)
-_BRIEF_DETAILS = tuple(
-    detail for detail in CARD_DETAILS if not (detail.has_all_figures or detail.is_tall)
-)
-_SHORTEST_CONDITION, _LONGEST_CONDITION = 12, 100
-"""In a folded tree a condition has a sixth of the width, within these bounds."""
-_HEIGHT_FOR_TWO_LINES = 14
-"""From this height a folded tree has cards of two lines, since five levels of them fit."""
-_HEIGHT_FOR_TALL_CARDS = 24
+_WIDE_TEXT, _NARROW_TEXT = 36, 10
+"""The most and the least width at which a card's text is wrapped."""
+_WIDEST_TITLE = 50
+_FOLDED_TEXT = 16
+"""The width at which it is wrapped in a folded tree, where a long line would oust a subtree."""
+_LEAST_SHARE_FOR_A_GAP = 16
+"""Narrower boxes stand side by side. Their borders still keep them apart."""
+_HEIGHT_FOR_FOLDED_BOXES = 32
+"""From this height a folded tree keeps its boxes, since eight levels of them fit."""
 
 
 class FittedDiagram(NamedTuple):
@@ -51,131 +41,104 @@ class FittedDiagram(NamedTuple):
     layout: TreeLayout
     faces: CellFaces
 
-    @property
-    def cut_leaves(self) -> list[Leaf]:
-        """The leaves whose cards lack the room for their whole number and name."""
-        faces = (self.faces.of(spot.item) for spot in self.layout.spots)
-        return sorted(face.cut_leaf for face in faces if face.cut_leaf)
 
-
-@dataclass(frozen=True, eq=False)
 class DiagramFitter:
-    """Finds the most detailed picture of a tree that fits the room.
+    """Fits one tree into rooms. It keeps the cards that it has set, so the next fit is quicker."""
 
-    In each method, `details` lists the sizes of card that may be used, the largest first.
+    def __init__(self, cards: Cards) -> None:
+        self.cards = cards
+        self._faces = lru_cache(16)(partial(CellFaces, cards))
+
+    def fit(
+        self,
+        room: Room,
+        focus: Path = (),
+        closed: Collection[Path] = (),
+        with_preview: Node | None = None,
+        sizes: Collection[CardSize] = tuple(CardSize),
+    ) -> FittedDiagram:
+        """The whole tree, or else the part around the focus.
+
+        `closed` has the nodes that the user has folded. `with_preview` is the tree with one more
+        split, to be drawn in its place.
+        """
+        root = with_preview or self.cards.root
+        for size in sizes:
+            for style in _styles(size, room, root):
+                faces = self._faces(style)
+                for measure in _measures(faces):
+                    if layout := Arranger(root, measure, room, closed).whole():
+                        return _with_air(layout, faces, room)
+
+        has_boxes = room.height >= _HEIGHT_FOR_FOLDED_BOXES and CardSize.COMPACT in sizes
+        faces = self._faces(_folded_style(CardSize.COMPACT if has_boxes else CardSize.SMALL, room))
+        layouts = [
+            Arranger(root, measure, room, closed).around(focus, steps_past_a_misfit=math.inf)
+            for measure in _measures(faces)
+        ]
+        fitting = [layout for layout in layouts if room.holds(layout.width, layout.height)]
+        if not fitting:  # even the focus and its branches are too large
+            return FittedDiagram(min(layouts, key=lambda layout: layout.height), faces)
+        return _with_air(max(fitting, key=lambda layout: len(layout.spots)), faces, room)
+
+
+def _measures(faces: CellFaces) -> list[CardMeasure]:
+    """The ways to space cards, the better first. Only boxes look well with no line between them."""
+    if faces.style.is_boxed:
+        return [faces, _Tucked(faces)]
+    return [_Tucked(faces), faces]
+
+
+class _Tucked:
+    """A measure that trades height for width.
+
+    A crossbar usually shares its line with the last line of the leaves beside its card, and so
+    pushes them aside. Here it has a line of its own, and may pass under them.
     """
 
-    cards: Cards
-    room: Room
-    closed: Collection[Path] = ()
-    """The nodes that the user has folded."""
-    _whole_by_detail: dict[Detail, FittedDiagram | None] = field(default_factory=dict, init=False)
+    def __init__(self, faces: CellFaces) -> None:
+        self.faces = faces
+        self.gap = faces.gap
 
-    def whole(self, details: Sequence[Detail]) -> FittedDiagram | None:
-        """The whole tree in the first of the details that fits, or None."""
-        for detail in details:
-            if self._is_worth_trying(detail) and (fit := self._whole_in(detail)):
-                return fit
-        return None
+    def box(self, item: Item) -> Box:
+        face = self.faces.of(item)
+        return Box(face.box.width, height=len(face.rows), edge_height=1 if item.parent else 0)
 
-    def whole_or_part(self, focus: Path, details: Sequence[Detail] = CARD_DETAILS) -> FittedDiagram:
-        """The whole tree, or else the part around the focus."""
-        if whole := self.whole(details):
-            return whole
-        root = self.cards.root
-        fit = self._part_around(root, self._faces_for_folding(details), focus)
-        # Spare height goes to tall cards, unless fewer of those fit.
-        has_spare_height = self.room.height >= max(
-            _HEIGHT_FOR_TALL_CARDS, fit.layout.height * 3 // 2
-        )
-        if has_spare_height and STACKED in details and fit.faces.detail is TWO_LINES:
-            tall = self._part_around(root, replace(fit.faces, detail=STACKED), focus)
-            if len(tall.layout.spots) >= len(fit.layout.spots):
-                return tall
-        return fit
 
-    def whole_with_preview(
-        self, root: Node, path: Path, details: Sequence[Detail], preview_details: Sequence[Detail]
-    ) -> FittedDiagram | None:
-        """The whole tree with a preview of a split, or None if it does not fit.
+def _styles(size: CardSize, room: Room, root: Node) -> list[CardStyle]:
+    """The ways to set a size: in long lines, and then wrapped to a leaf's share of the width."""
+    share = _within((room.width + 1) / root.leaves - 1, 0, _WIDE_TEXT)
+    longest_title = _within(room.width / 4, _WIDE_TEXT, _WIDEST_TITLE)
+    wide = CardStyle(size, wraps_at=_WIDE_TEXT, share=share, longest_title=longest_title)
+    gap = 1
+    if wide.is_boxed and share < _LEAST_SHARE_FOR_A_GAP:
+        gap = 0
+        share = int(room.width // root.leaves)
+    narrow = CardStyle(
+        size,
+        wraps_at=max(share - 2, _NARROW_TEXT),
+        share=share,
+        longest_title=_within(room.width / 2 - 4, _NARROW_TEXT, _WIDE_TEXT),
+        is_narrow=True,
+        gap=gap,
+    )
+    return [wide, narrow]
 
-        `root` is the tree with that split made at `path`. The split's branches are drawn in one of
-        the `preview_details`.
-        """
-        for detail in details:
-            if not self.whole([detail]):
-                continue
-            for preview_detail in preview_details:
-                if detail is NARROW and preview_detail is FULL:  # two kinds of box look odd
-                    continue
-                faces = CellFaces(self.cards, detail, preview=path, preview_detail=preview_detail)
-                if fit := self._whole_of(root, faces):
-                    return fit
-        return None
 
-    def previewing(
-        self, root: Node, path: Path, details: Sequence[Detail] = CARD_DETAILS
-    ) -> FittedDiagram:
-        """The whole tree with a preview of a split, or else the part around that split.
+def _folded_style(size: CardSize, room: Room) -> CardStyle:
+    width = _within(room.width / 3, _NARROW_TEXT, _FOLDED_TEXT)
+    return CardStyle(size, wraps_at=width, share=0, longest_title=width, is_narrow=True)
 
-        Folding the tree is preferred to leaving any figures off the previewed branches.
-        """
-        folded = replace(self._faces_for_folding(details), preview=path)
-        for preview_details in (DETAILS_WITH_FIGURES, _BRIEF_DETAILS):
-            if whole := self.whole_with_preview(root, path, details, preview_details):
-                return whole
-            for preview_detail in preview_details:
-                part = self._part_around(root, replace(folded, preview_detail=preview_detail), path)
-                if self._shows_whole_preview(part):
-                    return part
-        return part  # the smallest there is
 
-    def enlarged(self, fit: FittedDiagram) -> FittedDiagram:
-        """The diagram with its leaves' cards grown to hold their names, if the tree still fits."""
-        for growth in (Growth.WIDER, Growth.TALLER):
-            if fit.layout.is_whole and fit.cut_leaves:
-                root = fit.layout.top.item.node
-                fit = self._whole_of(root, replace(fit.faces, growth=growth)) or fit
-        return fit
+def _within(width: float, least: int, most: int) -> int:
+    return int(min(max(width, least), most))
 
-    def _is_worth_trying(self, detail: Detail) -> bool:
-        """A cheap test of whether the whole tree might fit in a detail. A layout takes longer."""
-        if detail.is_tall:
-            least_width = self.cards.root.leaves * CELLS_PER_LEAF
-            return bool(self.closed) or least_width <= self.room.width
-        smallest_of_its_kind = (
-            DETAILS_WITH_FIGURES[-1] if detail.has_all_figures else _BRIEF_DETAILS[-1]
-        )
-        return self._whole_in(smallest_of_its_kind) is not None
 
-    def _faces_for_folding(self, details: Sequence[Detail]) -> CellFaces:
-        """Small cards for a folded tree. Long conditions are cut, or they would oust subtrees."""
-        has_height = self.room.height >= _HEIGHT_FOR_TWO_LINES
-        detail = TWO_LINES if has_height and TWO_LINES in details else details[-1]
-        longest = min(max(self.room.width / 6, _SHORTEST_CONDITION), _LONGEST_CONDITION)
-        return CellFaces(self.cards, detail, longest_condition=int(longest))
-
-    def _shows_whole_preview(self, part: FittedDiagram) -> bool:
-        items = (spot.item for spot in part.layout.spots)
-        if any(item.hidden_siblings and part.faces.is_previewed(item) for item in items):
-            return False
-        return self.room.holds(part.layout.width, part.layout.height)
-
-    def _whole_in(self, detail: Detail) -> FittedDiagram | None:
-        if detail not in self._whole_by_detail:
-            self._whole_by_detail[detail] = self._whole_of(
-                self.cards.root, CellFaces(self.cards, detail)
-            )
-        return self._whole_by_detail[detail]
-
-    def _whole_of(self, root: Node, faces: CellFaces) -> FittedDiagram | None:
-        layout = Arranger(root, faces, self.room, closed=self.closed).whole()
-        return FittedDiagram(layout, faces) if layout else None
-
-    def _part_around(self, root: Node, faces: CellFaces, focus: Path) -> FittedDiagram:
-        return FittedDiagram(
-            Arranger(root, faces, self.room, closed=self.closed).around(focus), faces
-        )
+def _with_air(layout: TreeLayout, faces: CellFaces, room: Room) -> FittedDiagram:
+    """The diagram with its levels a line further apart, if that still leaves room to spare."""
+    if layout.height + layout.levels < room.height:
+        layout = layout.lengthen_edges()
+    return FittedDiagram(layout, faces)
 
 
 # The diagram as plain text
@@ -186,13 +149,9 @@ _USUAL_WIDTH = 200
 _MOST_CARDS = 500
 _MOST_LINES = 400
 _MOST_CATEGORIES = 100
-"""How many categories a note lists, for a condition that its edge had no room for."""
+"""How many categories a note lists, for a condition that its card had no room for."""
 _PATH_CARDS = 31
 _PATH_LINES = 30
-_TEXT_DETAILS = (
-    replace(FULL, is_plain_text=True),
-    replace(NARROW, is_plain_text=True, wraps_conditions=False),
-)
 
 
 class DiagramOptions(NamedTuple):
@@ -223,9 +182,9 @@ def diagram(
         rated = as_class(schema.target.names[cards.label])
         lines += _paragraph(f"Each node gives the rate of {rated}, and its lift.", width)
     lines += _paragraph(decision_rule(schema.target), width)
-    lines += ["", *_text_lines(Drawing(fit.layout, fit.faces))]
+    lines += ["", *_text_lines(Drawing(fit.layout, fit.faces, has_fills=False))]
 
-    notes = _conditions_in_full(fit) + [leaf.title for leaf in fit.cut_leaves]
+    notes = _conditions_in_full(fit)
     notes += _paragraph(category_note(schema, fit.layout), width)
     if not fit.layout.is_whole:
         notes.append(fold_note(fit.layout, max_depth))
@@ -239,10 +198,9 @@ def path_lines(schema: Schema, root: Node, path: Path, width: int) -> list[str]:
     """The tree in small cards, with one path in heavy lines. A large tree is folded around it."""
     cards = Cards(schema, root)
     width = max(width, NARROWEST_DIAGRAM)
-    layout, faces = DiagramFitter(cards, Room(_PATH_CARDS, width, _PATH_LINES)).whole_or_part(
-        path, _BRIEF_DETAILS
-    )
-    return _legend(cards, width) + _text_lines(Drawing(layout.lengthen_edges(), faces, cursor=path))
+    room = Room(_PATH_CARDS, width, _PATH_LINES)
+    layout, faces = DiagramFitter(cards).fit(room, focus=path, sizes=[CardSize.SMALL])
+    return _legend(cards, width) + _text_lines(Drawing(layout, faces, path, has_fills=False))
 
 
 def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> FittedDiagram:
@@ -250,18 +208,17 @@ def _fit_for_text(cards: Cards, room: Room, max_depth: int | None) -> FittedDiag
 
     Unlike the explorer, text has no cursor to reveal what a card leaves out.
     """
-    for detail in _TEXT_DETAILS:
-        for growth in (Growth.WIDER, Growth.NONE):
-            faces = CellFaces(cards, detail, growth=growth)
-            arranger = Arranger(cards.root, faces, room, max_depth=max_depth)
-            if layout := arranger.whole():
-                return FittedDiagram(layout, faces)
-    return FittedDiagram(arranger.around(), faces)  # with the smallest faces
+    for style in (*_styles(CardSize.FULL, room, cards.root), _folded_style(CardSize.FULL, room)):
+        faces = CellFaces(cards, style._replace(is_plain_text=True))
+        arranger = Arranger(cards.root, faces, room, max_depth=max_depth)
+        if layout := arranger.whole():
+            return FittedDiagram(layout, faces)
+    return FittedDiagram(arranger.around(), faces)
 
 
 def _text_lines(drawing: Drawing) -> list[str]:
     lines = []
-    for runs in drawing.lines(range(drawing.layout.width), range(drawing.layout.height)):
+    for runs in drawing.lines():
         line = ""
         for run in runs:
             line += " " * (run.x - cell_len(line))
@@ -278,22 +235,14 @@ def _legend(cards: Cards, width: int) -> list[str]:
     """The symbol and the name of each class that the root counts. A regression has no legend."""
     names = cards.schema.target.names
     labels = [count.label for count in cards.of(cards.root).counts]
-    entries = [f"{class_symbol(label)} {text.visible(names[label])}" for label in labels]
+    entries = [f"{class_symbol(label)} {text.visible(as_class(names[label]))}" for label in labels]
     return wrap_phrases(entries, width, between="   ")
 
 
 def _conditions_in_full(fit: FittedDiagram) -> list[str]:
-    """A note for each condition that had to be shortened."""
+    """A note for each condition that its card had to shorten."""
     cards = fit.faces.cards
-    notes = []
-    for spot in fit.layout.spots:
-        item = spot.item
-        on_edge = fit.faces.of(item).condition
-        if on_edge != cards.condition(item):
-            assert item.parent is not None and item.parent.split is not None
-            split = item.parent.split
-            in_full = split.condition(
-                cards.schema.fields[split.column], item.path[-1], _MOST_CATEGORIES
-            )
-            notes.append(f"{on_edge}: {in_full}")
-    return notes
+    items = (spot.item for spot in fit.layout.spots)
+    paths = [item.path for item in items if fit.faces.of(item).cuts_condition]
+    names = (node_name(cards.schema, cards.root, path, _MOST_CATEGORIES) for path in paths)
+    return [f"In full: {name}" for name in names]

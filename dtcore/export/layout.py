@@ -21,8 +21,8 @@ from typing import NamedTuple, Protocol
 
 from dtcore.tree import Node, Path
 
-_STEPS_PAST_A_MISFIT = 1
-"""Once a node does not fit, a node may still open only if it is at most this much further away."""
+_NOTE_HEIGHT = 1
+"""The room over the top card for a note on the levels above it, if it is not the root's."""
 
 
 class Item(NamedTuple):
@@ -45,8 +45,8 @@ class Box(NamedTuple):
     edge_height: int
     condition_width: int = 0
     """The width of the edge's condition, if that stands over the card."""
-    least_offset: int = 0
-    """How far sideways the card must be from its parent, to fit a condition between the two."""
+    has_crossbar: bool = False
+    """Whether its height includes a line that reaches from its first branch to its last."""
 
 
 class CardMeasure(Protocol):
@@ -203,10 +203,14 @@ class Arranger:
         top = spots[0]
         return _placed(top) if self._fits(top) else None
 
-    def around(self, focus: Path = ()) -> TreeLayout:
-        """The focus with its branches, as many ancestors as fit, and then the nearest nodes."""
+    def around(self, focus: Path = (), steps_past_a_misfit: float = 1) -> TreeLayout:
+        """The focus with its branches, as many ancestors as fit, and then the nearest nodes.
+
+        Once a node does not fit, another may still open if it is at most so many steps further
+        away. Few steps give an even picture, and many fill the room.
+        """
         top = self._open_lineage(focus)
-        self._open_nearest(top, focus)
+        self._open_nearest(top, focus, steps_past_a_misfit)
         return _placed(top)
 
     def _open_lineage(self, focus: Path) -> Spot:
@@ -231,7 +235,7 @@ class Arranger:
             top = ancestor
         return top
 
-    def _open_nearest(self, top: Spot, focus: Path) -> None:
+    def _open_nearest(self, top: Spot, focus: Path, steps_past_a_misfit: float) -> None:
         """Open folded nodes while they fit: the nearest to the focus first, then the largest."""
         queue: list[tuple[int, float, Path, Spot]] = []
 
@@ -252,7 +256,7 @@ class Arranger:
                 cards += _branch_count(spot)
                 enqueue(spot.children)
             else:
-                furthest = min(furthest, distance + _STEPS_PAST_A_MISFIT)
+                furthest = min(furthest, distance + steps_past_a_misfit)
 
     def _open_if_it_fits(self, spot: Spot) -> bool:
         """Open a node, and fold it again if the picture then outgrows the room."""
@@ -352,7 +356,12 @@ class Arranger:
         centres, below = _pushed_together(spot.children, self.measure.gap)
         centre = _centre_over(spot, centres)
         spot.offsets = [child_centre - centre for child_centre in centres]
-        spot.contour = [_extent_of(spot.box)] + [extent.shifted(-centre) for extent in below]
+        level = _extent_of(spot.box)
+        if spot.box.has_crossbar:
+            left = min(level.left, spot.offsets[0])
+            right = max(level.right, spot.offsets[-1] + 1)
+            level = _Extent(left, right, level.edge_height, level.height)
+        spot.contour = [level] + [extent.shifted(-centre) for extent in below]
 
 
 def _branch_count(spot: Spot) -> int:
@@ -383,8 +392,6 @@ def _pushed_together(siblings: list[Spot], gap: int) -> tuple[list[int], list[_E
     for sibling in others:
         side_by_side = zip(contour, sibling.contour, strict=False)
         centre = gap + max(placed.right - extent.left for placed, extent in side_by_side)
-        if len(siblings) == 2:
-            centre = max(centre, first.box.least_offset + sibling.box.least_offset)
         centres.append(centre)
         for level, extent in enumerate(sibling.contour):
             if level < len(contour):
@@ -398,8 +405,7 @@ def _centre_over(parent: Spot, centres: list[int]) -> int:
     """Where a parent stands over children with these centres: in the middle, or close to it."""
     middle = centres[-1] // 2
     if len(centres) == 2:
-        left, right = parent.children
-        return min(max(middle, left.box.least_offset), centres[-1] - right.box.least_offset)
+        return middle
     middle_child = centres[len(centres) // 2]
     if abs(middle_child - middle) <= parent.box.width // 4:
         return middle_child  # a straight edge looks better than one that just misses
@@ -409,7 +415,11 @@ def _centre_over(parent: Spot, centres: list[int]) -> int:
 def _size(top: Spot) -> tuple[int, int]:
     """The width and the height of a spot's subtree."""
     lefts, rights, edge_heights, heights = zip(*top.contour, strict=True)
-    return max(rights) - min(lefts), sum(edge_heights) + sum(heights)
+    return max(rights) - min(lefts), _note_height(top) + sum(edge_heights) + sum(heights)
+
+
+def _note_height(top: Spot) -> int:
+    return _NOTE_HEIGHT if top.depth else 0
 
 
 def _breadth_first(top: Spot) -> list[Spot]:
@@ -422,7 +432,7 @@ def _breadth_first(top: Spot) -> list[Spot]:
 def _placed(top: Spot) -> TreeLayout:
     """The last pass, which turns offsets into positions. The cards of a level share their top."""
     level_tops = []
-    y = 0
+    y = _note_height(top)
     for extent in top.contour:
         level_tops.append(y + extent.edge_height)
         y += extent.edge_height + extent.height

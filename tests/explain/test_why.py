@@ -36,7 +36,7 @@ def test_the_steps_of_a_tennis_day():
     lines = [" ".join(line.split()) for line in str(why).splitlines()]
     assert "outlook sunny sunny 5 35.7% → 60.0% 64.3% → 40.0%" in lines
     assert "humidity high → normal gives yes (100.0%, leaf 5)" in lines
-    assert "┃#4 ●no┃" in str(why)
+    assert "┃ #4 → no ┃" in " ".join(lines)
 
 
 def test_a_change_is_the_nearest_value_that_the_column_could_have():

@@ -2,7 +2,6 @@
 
 import random
 import re
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,10 @@ from support import bundled, case, random_table, state
 
 import dtcore
 from dtcore.analysis import dataset_score
-from dtcore.explain import edge_test, fitted_condition
+from dtcore.explain import edge_test, fitted_condition, node_name
 from dtcore.export import (
-    CARD_DETAILS,
     Cards,
+    CardSize,
     DiagramFitter,
     Drawing,
     Room,
@@ -43,43 +42,69 @@ def grown(seed):
     return dtcore.grow(frame, target="y", **OPTIONS[seed % len(OPTIONS)])
 
 
+def words_of(line):
+    return "".join(piece.text for piece in line)
+
+
 def check_tidy(layout, faces, cursor):
-    for spot, other in combinations(layout.spots, 2):
-        apart = spot.x + spot.box.width < other.x or other.x + other.box.width < spot.x
-        assert apart or spot.y + spot.box.height < other.y or other.y + other.box.height < spot.y
     for spot in layout.spots:
         centres = [child.centre for child in spot.children]
         assert centres == sorted(centres) and len({child.y for child in spot.children}) < 2
         assert not centres or centres[0] <= spot.centre <= centres[-1]
-    wide = range(-50, layout.width + 50)
-    lines = Drawing(layout, faces, cursor).lines(wide, range(layout.height))
-    for runs in lines:
+    for runs in Drawing(layout, faces, cursor).lines():
         x = 0
         for run in runs:
             assert run.x >= x, "two runs overlap"
             x = run.x + line_width(run.pieces)
             assert run.card is None or line_width(run.pieces) == run.card.box.width
-    drawn = "".join(piece.text for runs in lines for run in runs for piece in run.pieces)
-    for face in (faces.of(spot.item) for spot in layout.spots[1:]):
-        lines = face.condition_lines or [face.condition]
-        assert " ".join(lines) == face.condition and all(line in drawn for line in lines)
+        assert x <= layout.width or layout.top.depth
+
+
+def check_conditions(layout, faces):
+    """Each card's condition is whole, and its column is on it or on the crossbar just above it."""
+    cards = faces.cards
+    lines = Drawing(layout, faces).lines()
+    for spot in layout.spots[1:]:
+        face = faces.of(spot.item)
+        if spot.item.hidden_siblings or face.cuts_condition:
+            continue
+        words = " ".join(words_of(row.left) for row in face.rows)
+        if face.column_above:
+            first = spot.parent.children[0]
+            (crossbar,) = [run for run in lines[spot.y - 1] if run.x == first.centre]
+            assert not spot.children and f" {face.column_above} " in words_of(crossbar.pieces)
+            words = f"{face.column_above} {words}"
+        assert words.startswith(node_name(cards.schema, cards.root, spot.item.path, None))
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_cards_never_overlap_and_every_node_can_be_drawn(seed):
-    model, chance = grown(seed), random.Random(seed)
+    model = grown(seed)
+    chance = random.Random(seed)
     names = {leaf: "a 树 name"[: leaf % 9] * (leaf % 5) for leaf in range(1, model.leaves)}
-    cards = Cards(state(model.relabel(names)).schema, state(model).root)
-    for detail in CARD_DETAILS:
-        fit = DiagramFitter(cards, Room(10_000)).whole([detail])
-        check_tidy(*fit, ())
-        for width in (fit.layout.width, 10**6):
-            check_tidy(*DiagramFitter(cards, Room(10_000, width)).enlarged(fit), ())
+    fitter = DiagramFitter(Cards(state(model.relabel(names)).schema, state(model).root))
+    for size in CardSize:
+        wide = fitter.fit(Room(10_000), sizes=[size])
+        narrow = fitter.fit(Room(10_000, wide.layout.width * 2 // 3), sizes=[size])
+        for fit in (wide, narrow):
+            check_tidy(*fit, ())
+            check_conditions(*fit)
     for path, _, _ in state(model).root.walk():
-        room = Room(60, chance.randint(70, 200), chance.randint(9, 45))
-        layout, faces = DiagramFitter(cards, room).whole_or_part(path)
+        room = Room(60, chance.randint(70, 200), chance.randint(11, 45))
+        layout, faces = fitter.fit(room, focus=path)
         assert layout.spot(path) and layout.width <= room.width and layout.height <= room.height
         check_tidy(layout, faces, path)
+        check_conditions(layout, faces)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_tree_is_folded_only_where_no_more_of_it_fits(seed):
+    model = state(grown(seed + 4))
+    fitter = DiagramFitter(Cards(model.schema, model.root))
+    for width, height in ((78, 17), (118, 23), (198, 43)):
+        layout = fitter.fit(Room(1000, width, height)).layout
+        # To open a node takes at most two more cards' width, or one more level's height.
+        assert layout.is_whole or layout.width > width - 45 or layout.height > height - 8
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -110,9 +135,8 @@ def test_a_preview_has_the_figures_and_the_score_of_the_split_itself(seed):
             )
             real = dataset_score(state(model).data, made, "training").figures
             assert given.figures == pytest.approx({key: real[key] for key in given.figures})
-            fit = DiagramFitter(
-                Cards(state(model).schema, state(model).root), Room(60, 78, 12)
-            ).previewing(tried, path)
+            fitter = DiagramFitter(Cards(state(model).schema, state(model).root))
+            fit = fitter.fit(Room(60, 78, 12), focus=path, with_preview=tried)
             check_tidy(*fit, path)
     assert checked
 
@@ -122,9 +146,8 @@ def test_the_diagram_has_scikit_learns_figures():
     peer = DecisionTreeClassifier(max_depth=2).fit(frame.iloc[:, :3], frame.Survived).tree_
     by_level = [0, 1, 4, 2, 3, 5, 6]
     drawn = dtcore.grow(frame, target="Survived", max_depth=2).export("diagram")
-    assert re.findall(r"(\d+) rows +gini ([\d.]+)", drawn) == [
-        (str(peer.n_node_samples[node]), f"{peer.impurity[node]:.3f}") for node in by_level
-    ]
+    assert re.findall(r"(\d+) rows", drawn) == [str(peer.n_node_samples[n]) for n in by_level]
+    assert re.findall(r"gini ([\d.]+)", drawn) == [f"{peer.impurity[n]:.3f}" for n in by_level]
     counts = (peer.value[:, 0] * peer.n_node_samples[:, None]).round().astype(int).astype(str)
     assert re.findall(r"●(\d+) \S+ \S* ?▲(\d+)", drawn) == [tuple(counts[n]) for n in by_level]
 
@@ -141,31 +164,30 @@ def test_the_diagram_has_whole_names_and_says_how_it_decides():
     long = "Those who are so far to the right that the card is too narrow"
     model = dtcore.grow("twelve-points", max_depth=1).relabel({1: "Left", 2: long}, cutoff=0.1)
     drawn = model.export("diagram")
-    assert "#1 Left ─" in drawn and "#2 Those who" in drawn and drawn.endswith(f"\n#2 {long}\n")
-    assert "A leaf predicts 1 from a rate of 10%." in drawn and drawn.count("→ ▲ class 1") == 2
+    assert "#1 Left → class 1" in drawn and all(word in drawn for word in long.split())
+    assert "A leaf predicts 1 from a rate of 10%." in drawn and drawn.count("→ class 1") == 2
 
 
 def test_the_command_prints_it(dtree):
     dtree("grow", "twelve-points", "--max-depth", 1, "-o", "tree.json")
     assert dtree("export", "tree.json", "--format", "diagram").out.splitlines() == [
         "y from twelve-points · CART, gini · 2 leaves",
-        "● 0   ▲ 1",
+        "● class 0   ▲ class 1",
         "Each node gives the rate of class 1, and its lift.",
         "",
-        "           ╭─ x_0 ───────────────╮",
-        "           │ 12 rows  gini 0.500 │",
-        "           │ ●6 ██████▌░░░░░░ ▲6 │",
-        "           │ ▲ 50.0% ×1.0        │",
-        "           ╰──────────┬───── → ● ╯",
-        "           ╭── ≤ 5 ───┴─── > 5 ───╮",
-        "╭─ → ● class 0 ──────╮ ╭─ → ▲ class 1 ──────╮",
-        "│ 6 rows  gini 0.278 │ │ 6 rows  gini 0.278 │",
-        "│ ●5 ██████████░░ ▲1 │ │ ●1 ██░░░░░░░░░░ ▲5 │",
-        "│ ▲ 16.7% ×0.3       │ │ ▲ 83.3% ×1.7       │",
-        "╰──────── #1 ────────╯ ╰──────── #2 ────────╯",
+        "              ╭──────── all rows ────────╮",
+        "              │ ●6 █████████░░░░░░░░░ ▲6 │",
+        "              │ gini 0.500  ▲ 50.0% ×1.0 │",
+        "              ╰──────── 12 rows ─────────╯",
+        "              ╭─────────────┴──────────────╮",
+        "╭──────── x_0 ≤ 5 ─────────╮ ╭──────── x_0 > 5 ─────────╮",
+        "│ ●5 ███████████████░░░ ▲1 │ │ ●1 ███░░░░░░░░░░░░░░░ ▲5 │",
+        "│ gini 0.278  ▲ 16.7% ×0.3 │ │ gini 0.278  ▲ 83.3% ×1.7 │",
+        "│       #1 → class 0       │ │       #2 → class 1       │",
+        "╰───────── 6 rows ─────────╯ ╰───────── 6 rows ─────────╯",
     ]
     plain = dtree("export", "tree.json", "--format", "diagram", "--ascii").out
-    assert plain.isascii() and "<=5" in plain and "| 6 rows  gini 0.278 |" in plain
+    assert plain.isascii() and "<=5" in plain and "| gini 0.278  ^ 16.7% x0.3 |" in plain
     assert (
         "at least 40" in dtree("export", "tree.json", "--format", "diagram", "--width", 9).refusal
     )
@@ -180,7 +202,7 @@ def test_a_large_tree_is_folded_to_the_width_with_a_note(table, width):
     assert max(map(cell_len, drawn.splitlines())) <= width
     assert re.search(rf"Folded to fit: \d+ of {model.nodes:,} nodes", drawn)
     folded = sum(int(n.replace(",", "")) for n in re.findall(r"▸ ([\d,]+) leaves", drawn))
-    assert folded + len(re.findall("╭[─┴] → ", drawn)) == model.leaves
+    assert folded + len(re.findall("→ ", drawn)) == model.leaves
 
 
 def test_a_depth_and_a_split_of_very_many_branches():
@@ -192,13 +214,13 @@ def test_a_depth_and_a_split_of_very_many_branches():
 
 def test_shortened_conditions_are_spelled_out_and_wide_characters_line_up():
     drawn = dtcore.grow("credit", max_depth=2).export("diagram", width=80)
-    assert "checking_status" in drawn and "0<=X<200, <0" in drawn
-    long = ["the first of the long names", "the second of the long names"]
-    frame = pd.DataFrame({"a\x1b[0m": [*long, "短", "短"] * 2, "y": ["是", "是", "否", "否"] * 2})
-    drawn = dtcore.grow(frame, target="y").export("diagram")
-    assert f"{long[0]} +1: a\\x1b[0m in {{{', '.join(long)}}}" in drawn and "\x1b" not in drawn
-    leaves = [line for line in drawn.splitlines() if line.count("│") == 4 or "╭─ → " in line]
-    assert len(leaves) == 4 and len({*map(cell_len, leaves)}) == 1
+    assert "checking_status" in drawn and "0<=X<200," in drawn
+    long = [f"number {number} of the rather long names" for number in range(3)]
+    frame = pd.DataFrame({"a\x1b[0m": [*long, *"短小少"] * 2, "y": [*"是是是否否否"] * 2})
+    drawn = dtcore.grow(frame, target="y").export("diagram", width=60)
+    assert f"In full: a\\x1b[0m in {{{', '.join(long)}}}" in drawn and "\x1b" not in drawn
+    leaves = [line for line in drawn.splitlines() if line.count("│") == 4]
+    assert len(leaves) >= 3 and len({*map(cell_len, leaves)}) == 1
 
 
 def test_class_bars_are_in_proportion():

@@ -107,7 +107,7 @@ def test_the_tennis_handout():
         "| humidity | high (4, 3); normal (1, 6) | 7/14·0.9852 + 7/14·0.5917 = 0.7885 | 0.1518 | |",
         "- entropy(outlook = rainy) = −(2/5)·log₂(2/5) − (3/5)·log₂(3/5) = 0.9710",
         "## Node 7: outlook = sunny and humidity = high\n\n3 rows: 1, 2, 8. It is a leaf",
-        "╭ high ┴ normal ╮",
+        "#5 → yes",
     ):
         assert words in squeezed(solution)
 

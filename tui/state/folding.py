@@ -1,15 +1,16 @@
-"""The folds of the tree's outline."""
+"""The nodes that the user has folded."""
 
 from dtcore.tree import Node, Path
 
 
 class Folding:
-    """The folded nodes, and the line of each node on show, found without listing them all."""
+    """The paths of the folded nodes, and the reading order of the nodes that they leave on show."""
 
     def __init__(self) -> None:
         self.folded: set[Path] = set()
-        self._counted: tuple[Node, frozenset[Path]] | None = None
-        self._hidden: dict[int, int] = {}
+
+    def hides(self, path: Path) -> bool:
+        return any(_is_above(fold, path) for fold in self.folded)
 
     def reveal(self, path: Path) -> None:
         self.folded = {fold for fold in self.folded if not _is_above(fold, path)}
@@ -17,40 +18,26 @@ class Folding:
     def unfold_below(self, path: Path) -> None:
         self.folded = {fold for fold in self.folded if fold[: len(path)] != path}
 
-    def count(self, root: Node) -> int:
-        """The number of lines. It also brings the folds up to date with the tree."""
-        if self._counted != (root, frozenset(self.folded)):
-            self._hidden, outer, kept = {}, None, set()
-            for fold in sorted(self.folded):
-                if root.has_path(fold) and root.at(fold).children:
-                    kept.add(fold)
-                    if outer is None or not _is_above(outer, fold):
-                        outer, lineage = fold, root.lineage(fold)
-                        for node in lineage:
-                            self._hidden[id(node)] = (
-                                self._hidden.get(id(node), 0) + lineage[-1].size - 1
-                            )
-            self.folded, self._counted = kept, (root, frozenset(kept))
-        return self._lines(root)
+    def after(self, root: Node, path: Path) -> Path:
+        """The next node on show, or the same one if it is the last."""
+        lineage = root.lineage(path)
+        if lineage[-1].children and path not in self.folded:
+            return (*path, 0)
+        for depth in reversed(range(len(path))):
+            if path[depth] + 1 < len(lineage[depth].children):
+                return (*path[:depth], path[depth] + 1)
+        return path
 
-    def _lines(self, node: Node) -> int:
-        return node.size - self._hidden.get(id(node), 0)
-
-    def line_of(self, root: Node, path: Path) -> int:
-        self.count(root)
-        steps = zip(root.lineage(path), path, strict=False)
-        return sum(1 + sum(map(self._lines, node.children[:branch])) for node, branch in steps)
-
-    def path_at(self, root: Node, line: int) -> Path:
-        line = min(max(line, 0), self.count(root) - 1)
-        node, path = root, []
-        while line:
-            line, branch = line - 1, 0
-            while line >= (below := self._lines(node.children[branch])):
-                line, branch = line - below, branch + 1
-            node = node.children[branch]
-            path.append(branch)
-        return tuple(path)
+    def before(self, root: Node, path: Path) -> Path:
+        """The previous node on show, or the root itself."""
+        if not path or path[-1] == 0:
+            return path[:-1]
+        path = (*path[:-1], path[-1] - 1)
+        node = root.at(path)
+        while node.children and path not in self.folded:
+            path = (*path, len(node.children) - 1)
+            node = node.children[-1]
+        return path
 
 
 def _is_above(one: Path, other: Path) -> bool:

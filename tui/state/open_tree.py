@@ -93,10 +93,10 @@ class OpenTree:
         self.path = self.model.root.nearest(path)
         self.folding.reveal(self.path)
 
-    def move_node(self, lines: int) -> None:
-        """In reading order, past what is folded."""
-        folding, root = self.folding, self.model.root
-        self.select(folding.path_at(root, folding.line_of(root, self.path) + lines))
+    def move_node(self, step: int) -> None:
+        """To the next node in reading order, or for -1 the previous, past any folds."""
+        neighbour = self.folding.after if step > 0 else self.folding.before
+        self.select(neighbour(self.model.root, self.path))
 
     def say(self, words: str, is_error: bool = False) -> None:
         self.message = Message(words, is_error)

@@ -1,121 +1,125 @@
-"""The tree as a top-down diagram that can be walked, folded, clicked and dragged."""
-
-from functools import lru_cache
+"""The tree as a diagram that can be walked, folded and clicked, over a caption for the cursor."""
 
 from rich.text import Text
 from textual.geometry import Offset, Region, Size
 
-from dtcore.export import Drawing, FittedDiagram, Spot
+from dtcore.explain import node_name
+from dtcore.export import (
+    DISAGREES_MARK,
+    HAND_MADE_MARK,
+    Cards,
+    DiagramFitter,
+    Drawing,
+    Room,
+    class_symbol,
+    count_line,
+    prediction_line,
+)
+from dtcore.session import trial_tree
 from dtcore.tree import Path
 from tui.state.session import Session
-from tui.views.caption import caption
-from tui.views.picture import Picture, Subject, is_cut
-from tui.views.view import TreeView
-from tui.widgets.diagram import painted
-from tui.widgets.theme import DIM
-from tui.widgets.viewport import Viewport
+from tui.views.view import View
+from tui.widgets.diagram import painted, sight_of, styled_line
+from tui.widgets.lines import FAR
+from tui.widgets.marks import class_legend, level_legend
+from tui.widgets.text import plain, wrapped
+from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
+MOST_CARDS = 100
+MOST_NAMES = 200
+"""How many categories, or counts of classes, the caption gives."""
+LONGEST_CLASS = 60
 PREVIEW_NOTE = "Enter makes this split"
-WHEEL_LINES = 3
+SEPARATOR = (" · ", DIM)
 
 
-class DiagramView(TreeView):
+class DiagramView(View):
     """Cards shrink to fit the panel, and what still does not fit is folded around a focus."""
 
-    arrows = "level", "node"
+    name = "Tree"
+    moves_candidates = False
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        # The focus follows the cursor only when that leaves the picture, which so keeps still.
+        self._fitter: DiagramFitter | None = None
         self._focus: Path = ()
-        self._is_spread = False
+        """It follows the cursor only when that leaves the picture, so the picture keeps still."""
         self._trail: Path = ()
         """The deepest node that was visited, which ↓ goes back towards."""
         self._passing: Path | None = None
         """A card that was reached sideways. If it is folded it stays so, and the level with it."""
-        self._viewport = Viewport()
-        self._fit: FittedDiagram | None = None
-        self._followed: object = None
-        self._picture = lru_cache(2)(Subject.picture)
-        self._whole_height = lru_cache(2)(Subject.whole_height)
+        self._size = Size(80, 24)
+        self._sight = Region()
+        """The part of the drawing that was last shown."""
+
+    @property
+    def title(self) -> str:
+        return " · ".join([self.name, *self.cards.notes])
+
+    @property
+    def cards(self) -> Cards:
+        return self._current_fitter().cards
 
     # Keys and the mouse
 
     def move(self, lines: int) -> None:
+        """Up to an ancestor, or down the way that was last taken. End goes to the last leaf."""
         session = self.session
-        path, node = session.path, session.node
-        if self._trail[: len(path)] != path:
-            self._trail = path
-        to_the_end = lines > max(session.model.nodes, self.height)
-        if to_the_end:
-            path, node = (), session.model.root
+        if self._trail[: len(session.path)] != session.path:
+            self._trail = session.path
+        if lines < 0:
+            session.select(session.path[:lines])
+            return
+
+        to_last_leaf = lines >= FAR
+        path = [] if to_last_leaf else list(session.path)
+        node = session.model.root.at(tuple(path))
         for _ in range(lines):
             if not node.children:
                 break
-            last = len(node.children) - 1
-            visited = self._trail[len(path)] if len(self._trail) > len(path) else 0
-            branch = last if to_the_end else min(visited, last)
-            path, node = (*path, branch), node.children[branch]
-        session.select(path[:lines] if lines < 0 else path)
+            branch = len(node.children) - 1
+            if not to_last_leaf:
+                visited = self._trail[len(path)] if len(self._trail) > len(path) else 0
+                branch = min(visited, branch)
+            path.append(branch)
+            node = node.children[branch]
+        session.select(tuple(path))
 
     def sideways(self, steps: int, far: bool = False) -> None:
         """To the next card of the level or, from its last, down the outermost branch."""
-        if (spot := self._spot) is None or self._fit is None:
-            return
-        level = [other for other in self._fit.layout.spots if other.y == spot.y]
-        if beyond := level[level.index(spot) :: steps][1:]:
+        session = self.session
+        layout = self._drawing().layout
+        level = [spot for spot in layout.spots if spot.depth == len(session.path)]
+        here = next(at for at, spot in enumerate(level) if spot.item.path == session.path)
+        beyond = level[here + 1 :] if steps > 0 else level[:here][::-1]
+        if beyond:
             self._passing = beyond[-1 if far else 0].item.path
-            self.session.select(self._passing)
-        elif branches := len(self.session.node.children):
-            self.session.select((*self.session.path, branches - 1 if steps > 0 else 0))
+            session.select(self._passing)
+        elif branches := len(session.node.children):
+            session.select((*session.path, branches - 1 if steps > 0 else 0))
 
-    def fold(self) -> None:
-        if (spot := self._spot) and spot.item.is_folded:
-            self.session.folding.folded.discard(spot.item.path)
-            self._focus = spot.item.path
-        else:
-            super().fold()
-
-    def fold_below(self) -> None:
-        super().fold_below()
-        self._focus, self._is_spread = self.session.path, False
-
-    def unfold_below(self) -> None:
-        super().unfold_below()
-        self._focus, self._is_spread = self.session.path, True
+    def switch(self) -> None:
+        """Fold the selected node, or unfold it."""
+        session = self.session
+        spot = self._drawing().layout.spot(session.path)
+        if spot and spot.item.is_folded:
+            session.folding.folded.discard(session.path)
+            self._focus = session.path
+        elif session.node.children:
+            session.folding.folded.add(session.path)
 
     def click(self, line: int, column: int) -> None:
-        point = self._viewport.sight.offset + Offset(column, line)
-        if (
-            self._fit
-            and self._viewport.sight.contains_point(point)
-            and (spot := self._fit.layout.spot_at(*point))
-        ):
-            if spot is self._spot and self.session.node.children:
-                self.fold()
-            else:
-                self.session.select(spot.item.path)
-
-    def scroll(self, lines: int) -> None:
-        if self._viewport.picture.height > self._viewport.sight.height:
-            self.drag(0, -lines * WHEEL_LINES)
+        """Select a card. A click on the selected card folds or unfolds it."""
+        point = self._sight.offset + Offset(column, line)
+        spot = self._drawing().layout.spot_at(*point)
+        if spot is None or not self._sight.contains_point(point):
+            return
+        if spot.item.path == self.session.path:
+            self.switch()
         else:
-            self.move(lines)
-
-    def drag(self, right: int, down: int) -> None:
-        self._viewport.drag(Offset(right, down))
-
-    @property
-    def _spot(self) -> Spot | None:
-        """The selected node's card, as it was last drawn."""
-        is_current = self._fit is not None and self._fit.faces.cards is self.cards
-        return self._fit.layout.spot(self.session.path) if self._fit and is_current else None
+            self.session.select(spot.item.path)
 
     # Drawing
-
-    def wanted_height(self, width: int, most: int) -> int | None:
-        closed = frozenset(self.session.folding.folded)
-        return self._whole_height(Subject(self.session.model, self.cards, closed, width, most))
 
     def request(self, width: int, height: int) -> None:
         if not (self.session.node.children or self.session.pruning):
@@ -123,60 +127,144 @@ class DiagramView(TreeView):
 
     def lines(self, width: int, height: int) -> list[Text]:
         session = self.session
-        fit, kept = self._picture_with_cursor(width, height)
-        is_same, self._fit = fit is self._fit, fit
-        spot, below = self._spot, list[Text]()
-        assert spot is not None
-        is_shortened = is_cut(fit, spot) or fit.faces.of(spot.item).cut_leaf
-        if kept and (is_shortened or not fit.faces.detail.has_all_figures):
-            said = caption(
-                self.cards, session.path, width - 2, kept, not fit.faces.detail.has_all_figures
-            )
-            below = [Text(" ") + line for line in said[: height // 2]]
-        size = Size(width, height - max(kept, len(below)))
-        if self._followed != (followed := (fit, spot, size)):
-            bottom = max(one.y + one.box.height for one in (spot, *spot.children[:1]))
-            card = Region(spot.x, spot.y, spot.box.width, bottom - spot.y)
-            self._viewport.follow(Size(fit.layout.width, fit.layout.height), size, card, is_same)
-            self._followed = followed
-        self.height, self.key = fit.layout.levels, self.legend(width)
-        items = [spot.item for spot in fit.layout.spots]
-        drawn = sum(not (item.hidden_siblings or fit.faces.is_previewed(item)) for item in items)
-        nodes = session.model.nodes
-        self.position = f"{drawn:,} of {nodes:,} nodes" if drawn < nodes else ""
-        return [*self.remembered((followed, self._viewport.sight), lambda: self._draw(fit)), *below]
+        self._size = Size(width, height)
+        drawing = self._drawing()
+        layout = drawing.layout
+        self.height = layout.levels
+        self.key = self._legend(room=width * 3 // 5)
+        self.position = _nodes_drawn(drawing, session.model.nodes)
 
-    def _picture_with_cursor(self, width: int, height: int) -> Picture:
-        session, path = self.session, self.session.path
-        if self._fit is None or self._fit.faces.cards.root is not session.model.root:
-            self._focus, self._is_spread = path, False
-        trial = session.trial
-        is_hidden = any(
-            self._focus[:at] in session.folding.folded for at in range(len(self._focus))
+        # The caption has the spare lines, and takes more from the picture only for its condition.
+        spare = height - layout.height
+        if drawing.preview is not None:
+            spare -= 2  # for the note on the preview, and a blank line
+        spare = min(spare, height // 4)
+        below = caption(self.cards, session.path, Size(width - 2, spare), self.theme)
+        below = [Text(" ") + line for line in below[: height // 2]]
+
+        sight = sight_of(drawing, Size(width, height - max(len(below), height // 4)))
+        if layout.height > sight.height:
+            sight = sight_of(drawing, Size(width, height - len(below)))
+        self._sight = Region(sight.x, sight.y, width, height - len(below))
+        picture = painted(drawing, self._sight, self.theme)
+        _add_preview_note(picture, drawing, self._sight)
+        return [*picture, *below]
+
+    def _legend(self, room: int) -> Text:
+        model = self.session.model
+        if model.classes is None:
+            return level_legend(self.theme)
+        return class_legend(model.schema.target, model.root, self.session.node, room)
+
+    def _current_fitter(self) -> DiagramFitter:
+        model = self.session.model
+        cards = self._fitter.cards if self._fitter else None
+        if cards is None or cards.root is not model.root:
+            self._focus = self.session.path
+        subject = model.schema, model.root, self.session.label
+        if (
+            self._fitter is None
+            or cards is None
+            or subject != (cards.schema, cards.root, cards.label)
+        ):
+            self._fitter = DiagramFitter(Cards(*subject))
+        return self._fitter
+
+    def _drawing(self) -> Drawing:
+        """The drawing for the panel's size. It always has the selected node."""
+        session = self.session
+        path = session.path
+        fitter = self._current_fitter()
+        if session.trial or not path or session.folding.hides(self._focus):
+            self._focus = path
+        drawing = self._drawn_around_focus(fitter)
+
+        spot = drawing.layout.spot(path)
+        is_folded_to_fit = spot and spot.item.is_folded and path not in session.folding.folded
+        if spot is None or (is_folded_to_fit and path != self._passing):
+            self._focus = path
+            drawing = self._drawn_around_focus(fitter)
+        return drawing
+
+    def _drawn_around_focus(self, fitter: DiagramFitter) -> Drawing:
+        session = self.session
+        closed = session.folding.folded
+        with_preview = None
+        if session.trial:
+            with_preview = trial_tree(session.model, session.path, session.trial)
+            closed = closed - {session.path}  # a fold outlasts its node's branches, for undo
+        room = Room(MOST_CARDS, self._size.width, self._size.height - 1)  # a line for the caption
+        layout, faces = fitter.fit(room, self._focus, closed, with_preview)
+        return Drawing(
+            layout,
+            faces,
+            cursor=session.path,
+            preview=session.path if with_preview else None,
+            has_fills=self.theme.colourful,
         )
-        if trial or is_hidden or not (path or self._is_spread):
-            self._focus = path
 
-        def picture() -> Picture:
-            closed = frozenset(session.folding.folded)
-            about = session.model, self.cards, closed, width, height, self._focus, trial
-            return self._picture(Subject(*about, bool(trial) and self.focused, self._is_spread))
 
-        spot = picture().fit.layout.spot(path)
-        is_shut = spot and spot.item.is_folded and path not in session.folding.folded
-        if spot is None or (is_shut and path != self._passing):
-            self._focus = path
-        return picture()
+def _nodes_drawn(drawing: Drawing, nodes: int) -> str:
+    """For the border, if a part of the tree is folded away."""
+    spots = [spot for spot in drawing.layout.spots if not spot.item.hidden_siblings]
+    drawn = sum(not drawing.is_previewed(spot) for spot in spots)
+    return f"{drawn:,} of {nodes:,} nodes" if drawn < nodes else ""
 
-    def _draw(self, fit: FittedDiagram) -> list[Text]:
-        sight = self._viewport.sight
-        drawing = Drawing(fit.layout, fit.faces, self.session.path, self.theme.colourful)
-        lines = painted(drawing, sight.column_range, sight.line_range, self.theme)
-        tried = [spot for spot in fit.layout.spots if fit.faces.is_previewed(spot.item)]
-        under = max((spot.y + spot.box.height for spot in tried), default=sight.bottom) - sight.y
-        if 0 <= under < sight.height and not lines[under].plain:
-            left = (tried[0].centre + tried[-1].centre - len(PREVIEW_NOTE)) // 2 - sight.x
-            lines[under] = Text(
-                " " * min(left, sight.width - len(PREVIEW_NOTE)) + PREVIEW_NOTE, DIM
+
+def _add_preview_note(picture: list[Text], drawing: Drawing, sight: Region) -> None:
+    """Say what the dashed cards are, if the line under them is free."""
+    previewed = [spot for spot in drawing.layout.spots if drawing.is_previewed(spot)]
+    if not previewed:
+        return
+    line = max(spot.bottom for spot in previewed) - sight.y
+    if line < len(picture) and not picture[line].plain:
+        centre = (previewed[0].centre + previewed[-1].centre) // 2 - sight.x
+        indent = min(centre - len(PREVIEW_NOTE) // 2, sight.width - len(PREVIEW_NOTE))
+        picture[line] = Text(" " * indent + PREVIEW_NOTE, DIM)
+
+
+def caption(cards: Cards, path: Path, size: Size, theme: Theme) -> list[Text]:
+    """A node in words: its whole name and condition, and then as many figures as fit the size."""
+    said = plain(node_name(cards.schema, cards.root, path, MOST_NAMES), BOLD)
+    leaf = cards.leaf(path)
+    if leaf and leaf.name:
+        said = Text.assemble(plain(leaf.title, BOLD), SEPARATOR, said)
+    lines = wrapped(said, size.width)
+    for figure in _figures(cards, path, theme):
+        longer = Text.assemble(lines[-1], SEPARATOR, figure)
+        if longer.cell_len <= size.width:
+            lines[-1] = longer
+        elif len(lines) < size.height:
+            lines += wrapped(figure, size.width)
+    return lines
+
+
+def _figures(cards: Cards, path: Path, theme: Theme) -> list[Text]:
+    """A node's figures. The first are those that a small card leaves out."""
+    node = cards.root.at(path)
+    card = cards.of(node)
+    figures = []
+    if card.counts:
+        counts = (styled_line(count_line(count), theme) for count in card.counts[:MOST_NAMES])
+        figures.append(Text(" ").join(counts))
+    figures.append(plain(str(card.impurity)))
+
+    if card.holdout_rows:
+        rated = Text(f"{cards.schema.statistic} ")
+        if card.has_classes:
+            rated = Text.assemble(
+                (class_symbol(card.rated_label), foreground(card.rated_label)), " "
             )
-        return lines
+            figures.append(rated + card.rate)
+        holdout = Text.assemble(f"holdout {card.holdout_rows}, ", rated, card.holdout_rate)
+        if card.holdout_differs:
+            holdout.append(DISAGREES_MARK, theme.warning)
+        figures.append(holdout)
+
+    if node.stop:
+        figures.append(Text(f"stopped: {node.stop.value}"))
+    if card.by_hand:
+        figures.append(Text.assemble((HAND_MADE_MARK, theme.key), " split by hand"))
+    prediction = styled_line(prediction_line(card, LONGEST_CLASS), theme)
+    figures.append(Text.assemble(f"{card.rows} ", prediction))
+    return figures

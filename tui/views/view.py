@@ -5,12 +5,10 @@ from typing import Any
 
 from rich.text import Text
 
-from dtcore.export import Cards
 from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.widgets.canvas import SMALLEST
 from tui.widgets.lines import CursorList, Lines
-from tui.widgets.marks import legend, scale_legend, whole_legend
 from tui.widgets.text import shifted, wrapped
 
 NO_DATA = "This needs the tree's data. Start with: dtree-tui TREE.json --data FILE"
@@ -63,48 +61,6 @@ class ListView(CursorList, View):
     """A view that is a list with a cursor."""
 
     moves_candidates = False
-
-
-class TreeView(View):
-    """A view of the whole tree, in which the arrows select a node."""
-
-    name = "Tree"
-    moves_candidates = False
-    _cards: Cards | None = None
-
-    @property
-    def title(self) -> str:
-        return " · ".join([self.name, *self.cards.notes])
-
-    @property
-    def cards(self) -> Cards:
-        model, label, old = self.session.model, self.session.label, self._cards
-        if old is None or (old.schema, old.root, old.label) != (model.schema, model.root, label):
-            self._cards = old = Cards(model.schema, model.root, label)
-        return old
-
-    def legend(self, width: int) -> Text:
-        """For the border: every class if there is room, or else the selected node's largest."""
-        model, target, room = self.session.model, self.session.model.schema.target, width * 3 // 5
-        if model.classes is None:
-            return scale_legend(self.theme)
-        return whole_legend(target, model.root, room) or legend(target, self.session.node, room)
-
-    def wanted_height(self, width: int, most: int) -> int | None:
-        """What the whole tree takes with all its figures, if there is room for that."""
-        raise NotImplementedError
-
-    def fold(self) -> None:
-        """Fold the selected node, or unfold it."""
-        self.session.folding.folded ^= {self.session.path}
-
-    def fold_below(self) -> None:
-        session = self.session
-        session.folding.unfold_below(session.path)
-        session.folding.folded |= {(*session.path, at) for at in range(len(session.node.children))}
-
-    def unfold_below(self) -> None:
-        self.session.folding.unfold_below(self.session.path)
 
 
 class PlotView(View):

@@ -1,19 +1,18 @@
 """A row's explanation as lines: its steps, the changes that would alter it, and its lit path."""
 
 from rich.text import Text
-from textual.geometry import Region, Size
+from textual.geometry import Size
 
 from dtcore import text
 from dtcore.explain import MOST_CHANGES, Counterfactual, PathStep, Why
 from dtcore.export import Cards, DiagramFitter, Drawing, Room
 from dtcore.text import clipped
 from dtcore.tree import Classification, Node
-from tui.widgets.diagram import painted
+from tui.widgets.diagram import painted, sight_of
 from tui.widgets.marks import class_name
 from tui.widgets.tabular import Column, table_lines, table_width
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme
-from tui.widgets.viewport import Viewport
 
 MOST_CLASSES, MOST_CARDS, FEWEST_CHANGES = 4, 60, 2
 HEADINGS = 3
@@ -95,11 +94,6 @@ def _change(why: Why, change: Counterfactual, width: int) -> list[Text]:
 
 def lit_diagram(why: Why, cards: Cards, size: Size, theme: Theme) -> list[Text]:
     """The tree, folded around the row's path, which has heavy lines."""
-    layout, faces = DiagramFitter(cards, Room(MOST_CARDS, *size)).whole_or_part(why.path)
-    if not faces.detail.is_boxed and layout.height + layout.levels <= size.height:
-        layout = layout.lengthen_edges()
-    viewport, spot = Viewport(), layout.spot(why.path) or layout.spots[0]
-    leaf = Region(spot.x, spot.y, spot.box.width, spot.box.height)
-    viewport.follow(Size(layout.width, layout.height), size, leaf, False)
-    drawing = Drawing(layout, faces, why.path, theme.colourful)
-    return painted(drawing, viewport.sight.column_range, viewport.sight.line_range, theme)
+    layout, faces = DiagramFitter(cards).fit(Room(MOST_CARDS, *size), focus=why.path)
+    drawing = Drawing(layout, faces, cursor=why.path, has_fills=theme.colourful)
+    return painted(drawing, sight_of(drawing, size), theme)

@@ -2,33 +2,26 @@
 
 from functools import cache
 
+import numpy as np
 from rich.style import Style
 from rich.text import Text
 
 from dtcore.arrays import Array
+from dtcore.explain import as_class
 from dtcore.export import (
-    HIGH_LABEL,
-    LOW_LABEL,
     BarCell,
     class_colour,
     class_symbol,
     plain_bar,
     stacked_bar,
 )
-from dtcore.tree import Classification, Node, Target
+from dtcore.tree import Node, Target
 from tui.widgets.text import plain
-from tui.widgets.theme import DIM, Theme, foreground
+from tui.widgets.theme import Theme, foreground
 
 
 def class_name(label: int, name: str) -> Text:
     return Text.assemble((class_symbol(label), foreground(label)), " ", plain(name))
-
-
-def rate_heading(label: int, width: int) -> Text:
-    """The heading over one class's rates."""
-    return Text.assemble(
-        " " * (width - 5), (class_symbol(label), foreground(label)), ("rate"[: width - 1], DIM)
-    )
 
 
 @cache
@@ -50,37 +43,25 @@ def level_bar(level: float, width: int, style: Style) -> Text:
     return Text.assemble((plain_bar(level, width), style))
 
 
-def _class_names(target: Target, node: Node, most: int, by_size: bool = False) -> Text:
-    if not isinstance(target, Classification):
+def class_legend(target: Target, root: Node, node: Node, width: int) -> Text:
+    """The symbol and the name of every class or, if they do not fit, of a node's largest ones."""
+
+    def entries(labels: list[int]) -> Text:
+        names = (class_name(label, as_class(target.names[label])) for label in labels[:width])
+        return Text("  ").join(names)
+
+    legend = entries(np.flatnonzero(root.stats[1:]).tolist())
+    if legend.cell_len > width:
+        weights = node.stats[1:].tolist()
+        present = np.flatnonzero(weights).tolist()
+        legend = entries(sorted(present, key=lambda label: -weights[label]))
+        legend.truncate(max(width, 1), overflow="ellipsis")
+    return legend
+
+
+def level_legend(theme: Theme) -> Text:
+    """The tints that stand for a regression's values."""
+    if not theme.colourful:
         return Text()
-    weights = node.stats[1:].tolist()
-    present = [label for label, weight in enumerate(weights) if weight]
-    present = sorted(present, key=lambda label: -weights[label]) if by_size else present
-    return Text("  ").join(class_name(label, target.names[label]) for label in present[:most])
-
-
-def legend(target: Target, node: Node, width: int) -> Text:
-    """A legend of the classes that a node has or, with …, of its largest if not all fit."""
-    names = whole_legend(target, node, width) or _class_names(target, node, width, by_size=True)
-    names.truncate(max(width, 1), overflow="ellipsis")
-    return names
-
-
-def scale_legend(theme: Theme) -> Text:
-    """The colours that stand for a regression's means."""
-    steps = [
-        (LOW_LABEL, 0.8),
-        (LOW_LABEL, 0.5),
-        (LOW_LABEL, 0.2),
-        (HIGH_LABEL, 0.2),
-        (HIGH_LABEL, 0.5),
-        (HIGH_LABEL, 0.8),
-    ]
-    swatches = (("█", theme.ink(*step)) for step in steps)
-    return Text.assemble("low ", *swatches, " high") if theme.colourful else Text()
-
-
-def whole_legend(target: Target, node: Node, width: int) -> Text | None:
-    """The legend, if there is one and all of it fits."""
-    names = _class_names(target, node, width)
-    return names if 0 < names.cell_len <= width else None
+    swatches = ((" ", theme.level_tint(step / 5)) for step in range(6))
+    return Text.assemble("low ", *swatches, " high")
