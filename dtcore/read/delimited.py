@@ -205,7 +205,8 @@ def _records_to_raw(records: Records, separator: str, options: Options, to_predi
 def _first_rows(records: Records, count: int) -> list[Row]:
     """The first `count` rows. A table that is too large is refused before it takes much memory."""
     data = records.data
-    first_line = re.split(rb"[\r\n]", data[: 16 * _SAMPLE_BYTES], maxsplit=1)[0]
+    line_end = re.compile(rb"[\r\n]").search(data, 0, 16 * _SAMPLE_BYTES)
+    first_line = data[: line_end.start() if line_end else 16 * _SAMPLE_BYTES]
     check_size(1, first_line.count(records.separator.encode()) + 1)
     rows = list(records.rows(stop=count))
     width = max((len(row.cells) for row in rows), default=0)

@@ -25,7 +25,6 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple, TypeAlias
 
-import chardet
 import pandas as pd
 
 from dtcore import progress, text
@@ -288,6 +287,10 @@ def _as_utf8(data: bytes, asked: str | None, usual: str | None) -> tuple[bytes, 
 
 
 def _detected_encoding(data: bytes, usual: str | None) -> str | None:
+    if data.isascii() and b"\0" not in data:  # UTF-16 has a zero byte in each ASCII character
+        return "ascii"
+    import chardet  # not before: it is slow to load, and most tables have no need of it
+
     detected = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_DETECTED_BYTES)
     encoding = detected["encoding"]
     if _is_code_page(encoding) and _is_code_page(usual):
