@@ -164,11 +164,11 @@ class LeavesView(ListView):
             lines[at:at] = [Text(" ") + line for line in across]
             places[at:at] = [None for _ in across]
         self._places = tuple(places)
-        self.key = self._key(listing, leaves)
+        self.key = self._key(listing, leaves, has_capture="capture" in heading.plain)
         blank = [Text()] * (height - len(lines) - len(details))
         return [*lines, *blank, *(Text(" ") + line for line in details)][:height]
 
-    def _key(self, listing: Listing, leaves: Array) -> Text:
+    def _key(self, listing: Listing, leaves: Array, has_capture: bool) -> Text:
         """The order of the list, and what qualifies its figures."""
         table, schema = listing.table, listing.table.schema
         notes = [self._order_in_words(listing)]
@@ -178,6 +178,8 @@ class LeavesView(ListView):
             notes.append(Text("the fitted rows"))
         if table.holdout_differs is not None and table.holdout_differs[leaves].any():
             notes.append(Text.assemble(("!", self.theme.warning), " holdout differs"))
+        if has_capture and self._order != HIGHEST:
+            notes.append(Text("capture adds up from the highest"))
         return Text(" · ").join(notes)
 
     def _order_in_words(self, listing: Listing) -> Text:
