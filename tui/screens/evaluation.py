@@ -165,7 +165,9 @@ class EvaluationScreen(BaseScreen):
 
     def commands(self) -> Iterable[SystemCommand]:
         if self._labels_to_match:
-            yield SystemCommand("Match the labels", "", partial(self.perform, self._ask_for_classes))
+            yield SystemCommand(
+                "Match the labels", "", partial(self.perform, self._ask_for_classes)
+            )
         yield SystemCommand("Refit to these rows", "", partial(self.perform, self._ask_to_refit))
         yield SystemCommand("Evaluate on other rows", "", self._ask_for_other_rows)
         yield SystemCommand("Export the evaluation", "Ctrl+E", self.action_export)
@@ -257,7 +259,9 @@ class EvaluationScreen(BaseScreen):
 
     def action_panel(self, steps: int) -> None:
         order = self._tab_order
-        self.perform(partial(self._give_keys, order[(order.index(self.panel) + steps) % len(order)]))
+        self.perform(
+            partial(self._give_keys, order[(order.index(self.panel) + steps) % len(order)])
+        )
 
     def action_zoom(self) -> None:
         def toggle() -> None:

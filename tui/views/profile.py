@@ -10,9 +10,9 @@ from dtcore.analysis import PROFILE_BINS, PROFILE_ROWS, NodeProfile, TargetSprea
 from dtcore.export import GREY_LABEL
 from dtcore.tree import Classification
 from tui.runtime.jobs import Task
-from tui.widgets.histogram import sparkline
-from tui.views.view import View
 from tui.views.rows import titled
+from tui.views.view import View
+from tui.widgets.histogram import sparkline
 from tui.widgets.marks import class_bar, class_name
 from tui.widgets.tabular import Column, Stretch, fitted_table, measures, thin_bar, words_column
 from tui.widgets.text import plain, wrapped
