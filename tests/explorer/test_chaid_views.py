@@ -25,7 +25,7 @@ async def test_the_panels_show_the_test_and_its_working():
         places = [working.index(step) for step in steps]
         assert places == sorted(places)
         assert "χ² 258.7 · df 6 · adjusted p 4.76e-51" in user["column"]
-        assert "bin 1 ┊ 2 ┊ 3 │ 4 ┊ 5 │ 6 ┊ 7 │ 8 ┊ 9 ┊ 10" in user["column"]
+        assert "1┊2┊3│4┊5│6┊7│8┊9┊10" in user["column"].replace(" ", "")
 
 
 async def test_the_arrows_step_through_the_merges():
@@ -81,10 +81,10 @@ async def test_ordered_categories_are_drawn_and_cut_in_order(monkeypatch):
         places = [picture.index(f" {level} ") for level in SAVINGS]
         assert places == sorted(places)
         for cut in range(1, 5):
-            assert user["column"].count("◀ left") == cut
+            assert user["column"].count("│left ") == cut
             await user.press("right")
         await user.click("column", "100<=X<500")
-        assert user["column"].count("◀ left") == 2
+        assert user["column"].count("│left ") == 2
 
 
 async def test_the_alphas_are_offered_with_chaid_alone():

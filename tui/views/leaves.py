@@ -11,6 +11,7 @@ from tui.runtime.jobs import Task
 from tui.views.leaf_figures import Listing
 from tui.views.leaf_table import LONGEST_CLASS, CutoffLine, leaf_details, leaf_lines
 from tui.views.view import ListView
+from tui.widgets.lines import FAR
 from tui.widgets.marks import class_name
 
 ORDERS = HIGHEST, LOWEST, BY_ROWS, AS_IN_TREE = range(4)
@@ -39,7 +40,7 @@ class LeavesView(ListView):
         """Sort in another order, and go to the top."""
         self._require_listing()
         self._order = (self._order + steps) % len(ORDERS)
-        self.move(-self.cursor)
+        self.move(-FAR)
 
     def move(self, lines: int) -> None:
         """Select another leaf. The other views follow."""
