@@ -122,30 +122,3 @@ def _width(line: list[Meaning]) -> int:
 
 def _joined(pieces: Sequence[Text]) -> Text:
     return Text(" " * GAP).join(pieces)
-
-
-def axes_title(up: str, across: str, width: int) -> Text:
-    room = width - 6
-    up = clipped(up, max(room // 2, room - cell_len(across)))
-    across = clipped(across, room - cell_len(up))
-    return Text.assemble(("↑ ", DIM), plain(up, BOLD), ("  ↔ ", DIM), plain(across, BOLD))
-
-
-def caption(
-    title: Text, legend: Sequence[Meaning], asides: Sequence[Meaning], width: int, height: int
-) -> Caption:
-    """The legend stands beside the title if it leaves room for the first aside, or else below.
-
-    The asides follow the title for as long as they fit.
-    """
-
-    def fits(meanings: Sequence[Meaning]) -> bool:
-        return title.cell_len + 1 + sum(GAP + one.shown().cell_len for one in meanings) <= width
-
-    in_one_line = fits([*legend, *asides[:1]])
-    beside = [*legend] if in_one_line else []
-    for aside in asides:
-        beside += [aside] if fits([*beside, aside]) else []
-    right = _joined([one.shown() for one in beside])
-    top = apart(title, right, width)
-    return Caption([top], [] if in_one_line else legend_lines(legend, width, max(height // 4, 1)))
