@@ -4,7 +4,7 @@ Start with `operations`. Each gives a `Change`, which `history` keeps for undo. 
 make data ready to be shown, so that neither the explorer nor a command touches the rows.
 """
 
-from dtcore.session.column_bars import BarScale, ColumnBars, DividedBars, ValueBar, share_of_range
+from dtcore.session.column_bars import DividedBars, ValueBar
 from dtcore.session.column_plot import (
     MOST_SCATTER_POINTS,
     CategoryBar,

@@ -55,7 +55,7 @@ class BarScale:
 
     def place(self, values: Array | float) -> Array:
         """Positions in cells. Values beyond the axis stand at its ends."""
-        share = share_of_range(values, self.low, self.high)
+        share = _share_of_range(values, self.low, self.high)
         share = np.clip(share, -self.cells, self.cells)  # an infinite one could not be scaled
         position = self.start + share * (self.stop - self.start)
         return np.asarray(
@@ -108,7 +108,7 @@ class ColumnBars:
             far_low=float(values[0]) if usual.start else None,
             far_high=float(values[-1]) if usual.stop < len(values) else None,
         )
-        shares = share_of_range(values[usual], low, high)
+        shares = _share_of_range(values[usual], low, high)
         by_value = _bar_for_each_value(scale, shares)
         layout = by_value or _even_bins(scale, shares, candidates, first_value=usual.start)
 
@@ -362,7 +362,7 @@ def _usual_range_of_blocks(blocks: ValueBlocks) -> tuple[float, float]:
     return usual_range(values[firsts[kept]], values[lasts[kept]], rows[kept])
 
 
-def share_of_range(values: Array | float, low: float, high: float) -> Array:
+def _share_of_range(values: Array | float, low: float, high: float) -> Array:
     """Scale values to 0 at `low` and 1 at `high`. All are halved first, so none can overflow."""
     half_range = (high / 2 - low / 2) or 1
     with np.errstate(over="ignore"):

@@ -9,7 +9,8 @@ from support import bundled, random_table, state
 
 import dtcore
 from dtcore.fit import rank_splits
-from dtcore.session import ColumnBars, ColumnPlot, category_bars
+from dtcore.session import ColumnPlot, category_bars
+from dtcore.session.column_bars import ColumnBars
 
 
 def column_of(frame, name, in_memory=True, **options):

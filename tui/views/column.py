@@ -18,7 +18,6 @@ from tui.views.view import PlotView
 from tui.widgets.chart_caption import Meaning, legend_lines
 from tui.widgets.histogram import class_mark
 from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import DIM
 
 LONGEST_TITLE = 20
 LEGEND_LINES_FROM = 15
@@ -105,7 +104,7 @@ class ColumnView(PlotView):
         lines = legend_lines(meanings, width - 4, most_lines)
         if len(lines) != 1:
             return Text(), lines
-        named = Text.assemble(plain(f"{target.name}: ", DIM), lines[0])
+        named = Text.assemble(plain(f"{target.name}: "), lines[0])
         return named if named.cell_len <= width - 4 else lines[0], []
 
     def _plot_task(self, width: int) -> Task[ColumnPlot] | None:

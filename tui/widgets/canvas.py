@@ -107,7 +107,12 @@ class Canvas:
 
 @lru_cache(maxsize=4)
 def _curve_glyphs(
-    points: tuple[tuple[float, ...], ...], x: Axis, y: Axis, *, shape: tuple[int, int], is_guide: bool
+    points: tuple[tuple[float, ...], ...],
+    x: Axis,
+    y: Axis,
+    *,
+    shape: tuple[int, int],
+    is_guide: bool,
 ) -> Array:
     """It is cached because a curve stays the same while a threshold moves along it."""
     xs, ys = map(np.array, points)
