@@ -11,8 +11,7 @@ yet escaped or shortened, since each kind of picture does that in its own way.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -55,58 +54,141 @@ class CardCount(NamedTuple):
     rows: str
 
 
-@dataclass(frozen=True, kw_only=True)
 class Card:
-    """The text and the colour of one node. A figure that does not apply is blank."""
+    """The text and the colour of one node. A figure that does not apply is blank.
 
-    column: str | None
-    """The name of the column that the node is split on, or None for a leaf."""
-    by_hand: bool
-    rows: str
-    """Such as `891 rows`."""
-    impurity: NamedFigure
-    prediction: str
-    """A class's name, or a number."""
-    label: int = 0
-    """The card's colour: the predicted class or, in a regression, `LOW_LABEL` or `HIGH_LABEL`."""
-    strength: float = 0
-    """From 0 to 1: how clearly the class leads, or how far the mean is from the root's."""
+    Each figure is worked out when it is first asked for, since a small card shows few of them. The
+    node may be outside the tree, as a previewed branch is.
+    """
 
-    average: NamedFigure | None = None
-    """A regression's prediction after its name, such as `mean 3.2`. None for a class."""
-
-    counts: tuple[CardCount, ...] = ()
-    shares: tuple[float, ...] = ()
-    """The share of every class, including those that `counts` leaves out."""
-    rated_label: int = 0
-    """The class of `rate`: the chosen `Cards.label`, else the positive, else the predicted."""
-    rate: str = ""
-    lift: str = ""
-    """Such as `×1.7`. It is blank unless a class is chosen."""
-
-    holdout_rows: str = ""
-    holdout_rate: str = ""
-    """The rated class's rate in the holdout, or the holdout's mean."""
-    holdout_differs: bool = False
-    """Whether it is a leaf whose holdout differs from training beyond chance."""
+    def __init__(self, cards: "Cards", node: Node) -> None:
+        self._cards = cards
+        self._schema = cards.schema
+        self._node = node
+        self.is_leaf = node.size == 1
+        self.has_classes = isinstance(cards.schema.target, Classification)
+        self.by_hand = node.by_hand
+        self.rows = _rows_label(node.rows)
+        """Such as `891 rows`."""
 
     @property
-    def is_leaf(self) -> bool:
-        return self.column is None
+    def column(self) -> str | None:
+        """The name of the column that the node is split on, or None for a leaf."""
+        split = self._node.split
+        return self._schema.fields[split.column].name if split else None
+
+    @lazy
+    def impurity(self) -> NamedFigure:
+        criterion = self._schema.algorithm.criterion
+        stats = self._node.stats
+        if criterion.for_regression and self._cards.root.stats[DEVIATION] >= _LONG_DEVIATION:
+            return NamedFigure("std dev", text.measure(float(stats[DEVIATION])))
+        impurity = float(criterion.impurity(stats))
+        return NamedFigure(criterion.impurity_name, text.figure(impurity) if impurity else "0")
+
+    @lazy
+    def prediction(self) -> str:
+        """A class's name, or a number."""
+        return self._schema.target.describe(self._node.basis)
 
     @property
-    def has_classes(self) -> bool:
-        return self.average is None
+    def average(self) -> NamedFigure | None:
+        """A regression's prediction after its name, such as `mean 3.2`. None for a class."""
+        return None if self.has_classes else NamedFigure(self._schema.statistic, self.prediction)
+
+    # Its colour
+
+    @lazy
+    def label(self) -> int:
+        """The predicted class or, in a regression, `LOW_LABEL` or `HIGH_LABEL`."""
+        if self.has_classes:
+            return int(self._table.predicted.item())
+        return HIGH_LABEL if self._cards.standardised_mean(self._node) > 0 else LOW_LABEL
+
+    @lazy
+    def strength(self) -> float:
+        """From 0 to 1: how clearly the class leads, or how far the mean is from the root's."""
+        target = self._schema.target
+        node = self._node
+        if isinstance(target, Classification):
+            return _lead_over_runner_up(target, node.basis if node.rows else node.stats, self.label)
+        distance = self._cards.standardised_mean(node)
+        return min(abs(distance / self._cards.ends_of_scale[self.label]), 1)
 
     @property
     def level(self) -> float:
         """Where a regression's mean lies on the scale of colours, from 0 to 1."""
         return (1 + self.strength) / 2 if self.label == HIGH_LABEL else (1 - self.strength) / 2
 
+    # Its classes
+
+    @lazy
+    def counts(self) -> tuple[CardCount, ...]:
+        target = self._schema.target
+        if not isinstance(target, Classification):
+            return ()
+        return tuple(
+            CardCount(label, rounded_count(rows))
+            for label, rows in enumerate(target.counts(self._node.stats).tolist())
+            if rows or len(target.labels) <= LISTED_IN_FULL
+        )
+
+    @lazy
+    def shares(self) -> tuple[float, ...]:
+        """The share of every class, including those that `counts` leaves out."""
+        target = self._schema.target
+        if not isinstance(target, Classification):
+            return ()
+        return tuple(target.rates(self._node.stats).tolist())
+
     @property
     def counts_by_size(self) -> list[CardCount]:
         """The counts with the largest first."""
         return sorted(self.counts, key=lambda count: -self.shares[count.label])
+
+    @property
+    def rated_label(self) -> int:
+        """The class of `rate`: the chosen `Cards.label`, else the positive, else the predicted."""
+        return 0 if self._table.classes is None else int(self._table.classes.item())
+
+    @lazy
+    def rate(self) -> str:
+        if not self.has_classes:
+            return ""
+        return share_or_mean(self._schema.target, self._table.training.rate.item())
+
+    @lazy
+    def lift(self) -> str:
+        """Such as `×1.7`. It is blank unless a class is chosen."""
+        if not self.has_classes or self._cards.label is None:
+            return ""
+        return f"×{np.nan_to_num(self._table.training.lift.item()):.1f}"
+
+    # The holdout
+
+    @lazy
+    def holdout_rows(self) -> str:
+        holdout = self._table.holdout
+        return _rows_label(holdout.rows.item()) if holdout else ""
+
+    @lazy
+    def holdout_rate(self) -> str:
+        """The rated class's rate in the holdout, or the holdout's mean."""
+        holdout = self._table.holdout
+        return share_or_mean(self._schema.target, holdout.rate.item()) if holdout else ""
+
+    @lazy
+    def holdout_differs(self) -> bool:
+        """Whether it is a leaf whose holdout differs from training beyond chance."""
+        if not self.is_leaf or self._table.holdout_differs is None:
+            return False
+        return bool(self._table.holdout_differs.item())
+
+    @lazy
+    def _table(self) -> NodeTable:
+        cards = self._cards
+        rated_label = self._schema.positive if cards.label is None else cards.label
+        return NodeTable.of_nodes(self._schema, cards.root, [self._node], label=rated_label)
 
 
 class Leaf(NamedTuple):
@@ -138,7 +220,7 @@ class Cards:
         self.root = root
         self.label = label
         self._drawn = drawn
-        self.of = lru_cache(2048)(self._card)
+        self.of = lru_cache(2048)(partial(Card, self))
         self.leaf = lru_cache(2048)(self._leaf)
 
     def condition(self, item: Item, width: int) -> str:
@@ -182,87 +264,19 @@ class Cards:
             return None
         return Leaf(leaf_number(self.root, path), self.schema.segment_names.get(path, ""))
 
-    def _card(self, node: Node) -> Card:
-        """The card of a node. The node may be outside the tree, as a previewed branch is."""
-        schema = self.schema
-        rated_label = schema.positive if self.label is None else self.label
-        table = NodeTable.of_nodes(schema, self.root, [node], label=rated_label)
-        card = Card(
-            column=schema.fields[node.split.column].name if node.split else None,
-            by_hand=node.by_hand,
-            rows=_rows_label(node.rows),
-            impurity=self._impurity(node),
-            prediction=schema.target.describe(node.basis),
-        )
-        if isinstance(schema.target, Classification):
-            card = self._with_classes(card, schema.target, node, table)
-        else:
-            card = self._with_average(card, node)
-        if table.holdout is None or table.holdout_differs is None:
-            return card
-        return replace(
-            card,
-            holdout_rows=_rows_label(table.holdout.rows.item()),
-            holdout_rate=share_or_mean(schema.target, table.holdout.rate.item()),
-            holdout_differs=card.is_leaf and table.holdout_differs.item(),
-        )
-
-    def _impurity(self, node: Node) -> NamedFigure:
-        criterion = self.schema.algorithm.criterion
-        if criterion.for_regression and self.root.stats[DEVIATION] >= _LONG_DEVIATION:
-            return NamedFigure("std dev", text.measure(float(node.stats[DEVIATION])))
-        impurity = float(criterion.impurity(node.stats))
-        return NamedFigure(criterion.impurity_name, text.figure(impurity) if impurity else "0")
-
-    def _with_classes(
-        self, card: Card, target: Classification, node: Node, table: NodeTable
-    ) -> Card:
-        assert table.classes is not None
-        predicted = table.predicted.item()
-        counts = [
-            CardCount(label, rounded_count(rows))
-            for label, rows in enumerate(target.counts(node.stats).tolist())
-            if rows or len(target.labels) <= LISTED_IN_FULL
-        ]
-        lift = ""
-        if self.label is not None:
-            lift = f"×{np.nan_to_num(table.training.lift.item()):.1f}"
-        return replace(
-            card,
-            label=predicted,
-            strength=_lead_over_runner_up(
-                target, node.basis if node.rows else node.stats, predicted
-            ),
-            counts=tuple(counts),
-            shares=tuple(target.rates(node.stats).tolist()),
-            rated_label=table.classes.item(),
-            rate=share_or_mean(target, table.training.rate.item()),
-            lift=lift,
-        )
-
-    def _with_average(self, card: Card, node: Node) -> Card:
-        distance = self._standardised_mean(node)
-        label = HIGH_LABEL if distance > 0 else LOW_LABEL
-        return replace(
-            card,
-            label=label,
-            strength=min(abs(distance / self._ends_of_scale[label]), 1),
-            average=NamedFigure(self.schema.statistic, card.prediction),
-        )
-
-    def _standardised_mean(self, node: Node) -> float:
+    def standardised_mean(self, node: Node) -> float:
         """How far a node's mean is above the root's, in the root's standard deviations."""
         mean, deviation = self.root.basis[[MEAN, DEVIATION]].tolist()
         half_difference = node.basis[MEAN] / 2 - mean / 2  # halved so as not to overflow
         return float(half_difference / (deviation or 1) * 2)
 
     @lazy
-    def _ends_of_scale(self) -> dict[int, float]:
+    def ends_of_scale(self) -> dict[int, float]:
         """The standardised means at which a regression's two colours have their full strength."""
         distances = [
             -_SCALE_DEVIATIONS,
             _SCALE_DEVIATIONS,
-            *map(self._standardised_mean, self._drawn),
+            *map(self.standardised_mean, self._drawn),
         ]
         return {LOW_LABEL: min(distances), HIGH_LABEL: max(distances)}
 

@@ -131,7 +131,7 @@ SPACE = Piece(" ")
 
 
 def line_width(line: Sequence[Piece]) -> int:
-    return sum(cell_len(piece.text) for piece in line)
+    return cell_len("".join([piece.text for piece in line]))
 
 
 class CellRow(NamedTuple):
@@ -166,7 +166,7 @@ class CellRow(NamedTuple):
         return _centred(line, width)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CellFace:
     """A card's text, and the room that it takes."""
 
@@ -426,7 +426,7 @@ def _figure_rows(card: Card, style: CardStyle) -> list[CellRow]:
     if not card.has_classes:
         if not style.is_boxed:
             figures.append([Piece(card.rows)])
-        if card.average and not card.is_leaf:  # a leaf's mean is its prediction
+        if not card.is_leaf and card.average:  # a leaf's mean is its prediction
             figures.append(_named(card.average))
     elif style.is_boxed:
         rows += _count_rows(card, style)

@@ -31,8 +31,10 @@ _FOLDED_TEXT = 16
 """The width at which it is wrapped in a folded tree, where a long line would oust a subtree."""
 _LEAST_SHARE_FOR_A_GAP = 16
 """Narrower boxes stand side by side. Their borders still keep them apart."""
+_LINES_PER_LEVEL = {CardSize.FULL: 5, CardSize.COMPACT: 4, CardSize.SMALL: 3}
+"""The least that a level takes, with its crossbar."""
 _HEIGHT_FOR_FOLDED_BOXES = 32
-"""From this height a folded tree keeps its boxes, since eight levels of them fit."""
+"""From this height a folded tree keeps its boxes, since six levels of them fit."""
 
 
 class FittedDiagram(NamedTuple):
@@ -63,30 +65,54 @@ class DiagramFitter:
         split, to be drawn in its place.
         """
         root = with_preview or self.cards.root
-        for size in sizes:
-            for style in _styles(size, room, root):
-                faces = self._faces(style)
-                for measure in _measures(faces):
-                    if layout := Arranger(root, measure, room, closed).whole():
-                        return _with_air(layout, faces, room)
+        sizes_to_try = [size for size in sizes if closed or _may_be_low_enough(size, room, root)]
+        if sizes_to_try and self._may_be_narrow_enough(root, room, closed):
+            for size in sizes_to_try:
+                if whole := self._whole(size, root, room, closed):
+                    return whole
 
-        has_boxes = room.height >= _HEIGHT_FOR_FOLDED_BOXES and CardSize.COMPACT in sizes
-        faces = self._faces(_folded_style(CardSize.COMPACT if has_boxes else CardSize.SMALL, room))
+        if room.height >= _HEIGHT_FOR_FOLDED_BOXES and CardSize.COMPACT in sizes:
+            faces = self._faces(_folded_style(CardSize.COMPACT, room))
+            measures: list[CardMeasure] = [_Tucked(faces, faces.gap)]
+        else:
+            faces = self._faces(_folded_style(CardSize.SMALL, room))
+            measures = _measures(faces)
         layouts = [
             Arranger(root, measure, room, closed).around(focus, steps_past_a_misfit=math.inf)
-            for measure in _measures(faces)
+            for measure in measures
         ]
         fitting = [layout for layout in layouts if room.holds(layout.width, layout.height)]
         if not fitting:  # even the focus and its branches are too large
             return FittedDiagram(min(layouts, key=lambda layout: layout.height), faces)
         return _with_air(max(fitting, key=lambda layout: len(layout.spots)), faces, room)
 
+    def _whole(
+        self, size: CardSize, root: Node, room: Room, closed: Collection[Path]
+    ) -> FittedDiagram | None:
+        for style in _styles(size, room, root):
+            faces = self._faces(style)
+            for measure in _measures(faces):
+                if layout := Arranger(root, measure, room, closed).whole():
+                    return _with_air(layout, faces, room)
+        return None
+
+    def _may_be_narrow_enough(self, root: Node, room: Room, closed: Collection[Path]) -> bool:
+        """Whether the narrowest cards fit the width with no gaps. If not, no others are tried."""
+        _, narrow = _styles(CardSize.SMALL, room, root)
+        measure = _Tucked(self._faces(narrow), gap=0)
+        any_height = room._replace(height=math.inf)
+        return Arranger(root, measure, any_height, closed).whole() is not None
+
+
+def _may_be_low_enough(size: CardSize, room: Room, root: Node) -> bool:
+    return root.size <= room.cards and root.height * _LINES_PER_LEVEL[size] < room.height
+
 
 def _measures(faces: CellFaces) -> list[CardMeasure]:
     """The ways to space cards, the better first. Only boxes look well with no line between them."""
     if faces.style.is_boxed:
-        return [faces, _Tucked(faces)]
-    return [_Tucked(faces), faces]
+        return [faces, _Tucked(faces, faces.gap)]
+    return [_Tucked(faces, faces.gap), faces]
 
 
 class _Tucked:
@@ -96,9 +122,9 @@ class _Tucked:
     pushes them aside. Here it has a line of its own, and may pass under them.
     """
 
-    def __init__(self, faces: CellFaces) -> None:
+    def __init__(self, faces: CellFaces, gap: int) -> None:
         self.faces = faces
-        self.gap = faces.gap
+        self.gap = gap
 
     def box(self, item: Item) -> Box:
         face = self.faces.of(item)

@@ -13,7 +13,8 @@ in dashes.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from dtcore import text
@@ -119,6 +120,7 @@ class Drawing:
         return [SPACE, *words] if words else []
 
 
+@lru_cache(512)
 def _boxed_card(face: CellFace, pen: "_Pen", weight: int) -> list[Line]:
     def border(words: Line, up: int, down: int) -> Line:
         if line_width(words) + 4 <= face.box.width:
@@ -169,13 +171,17 @@ class _Pen(NamedTuple):
             up = max(branches.values()) if x == stem else _NONE
             return up, weight_after(x), branches.get(x, _NONE), weight_after(x - 1)
 
-        def strokes(xs: range) -> Line:
-            runs = groupby(map(arms, xs))
-            return [self.stroke(_joint(*run) * len(list(cells)), max(run)) for run, cells in runs]
+        def strokes(start: int, stop: int) -> Line:
+            """The columns from `start` up to `stop`. The line is alike from one joint to the next."""
+            changes = {x + step for x in (stem, *branches) for step in (0, 1)}
+            ends = sorted({start, stop, *(x for x in changes if start < x < stop)})
+            return [
+                self.stroke(_joint(*arms(x)) * (end - x), max(arms(x))) for x, end in pairwise(ends)
+            ]
 
         width = line_width(words)
         start = max(min(stem - width // 2, last - width), first + 1)
-        return [*strokes(range(first, start)), *words, *strokes(range(start + width, last + 1))]
+        return [*strokes(first, start), *words, *strokes(start + width, last + 1)]
 
 
 def _joint(up: int = _NONE, right: int = _NONE, down: int = _NONE, left: int = _NONE) -> str:

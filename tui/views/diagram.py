@@ -1,5 +1,7 @@
 """The tree as a diagram that can be walked, folded and clicked, over a caption for the cursor."""
 
+from functools import lru_cache
+
 from rich.text import Text
 from textual.geometry import Offset, Region, Size
 
@@ -10,12 +12,15 @@ from dtcore.export import (
     Cards,
     DiagramFitter,
     Drawing,
+    FittedDiagram,
     Room,
     class_symbol,
     count_line,
     prediction_line,
 )
+from dtcore.fit import Candidate
 from dtcore.session import trial_tree
+from dtcore.state import ModelState
 from dtcore.tree import Path
 from tui.state.session import Session
 from tui.views.view import View
@@ -49,6 +54,7 @@ class DiagramView(View):
         self._passing: Path | None = None
         """A card that was reached sideways. If it is folded it stays so, and the level with it."""
         self._size = Size(80, 24)
+        self._fit = lru_cache(4)(_fit)
         self._sight = Region()
         """The part of the drawing that was last shown."""
 
@@ -157,17 +163,16 @@ class DiagramView(View):
         return class_legend(model.schema.target, model.root, self.session.node, room)
 
     def _current_fitter(self) -> DiagramFitter:
+        """The fitter of the tree on show. A new tree is first drawn around the cursor."""
         model = self.session.model
-        cards = self._fitter.cards if self._fitter else None
-        if cards is None or cards.root is not model.root:
-            self._focus = self.session.path
-        subject = model.schema, model.root, self.session.label
-        if (
-            self._fitter is None
-            or cards is None
-            or subject != (cards.schema, cards.root, cards.label)
-        ):
-            self._fitter = DiagramFitter(Cards(*subject))
+        label = self.session.label
+        if self._fitter:
+            cards = self._fitter.cards
+            if (cards.schema, cards.root, cards.label) == (model.schema, model.root, label):
+                return self._fitter
+            if cards.root is not model.root:
+                self._focus = self.session.path
+        self._fitter = DiagramFitter(Cards(model.schema, model.root, label))
         return self._fitter
 
     def _drawing(self) -> Drawing:
@@ -188,20 +193,31 @@ class DiagramView(View):
 
     def _drawn_around_focus(self, fitter: DiagramFitter) -> Drawing:
         session = self.session
-        closed = session.folding.folded
-        with_preview = None
-        if session.trial:
-            with_preview = trial_tree(session.model, session.path, session.trial)
-            closed = closed - {session.path}  # a fold outlasts its node's branches, for undo
-        room = Room(MOST_CARDS, self._size.width, self._size.height - 1)  # a line for the caption
-        layout, faces = fitter.fit(room, self._focus, closed, with_preview)
+        closed = frozenset(session.folding.folded)
+        layout, faces = self._fit(fitter, self._size, self._focus, closed, session.model, session.trial)
         return Drawing(
             layout,
             faces,
             cursor=session.path,
-            preview=session.path if with_preview else None,
+            preview=session.path if session.trial else None,
             has_fills=self.theme.colourful,
         )
+
+
+def _fit(
+    fitter: DiagramFitter,
+    size: Size,
+    focus: Path,
+    closed: frozenset[Path],
+    model: ModelState,
+    trial: Candidate | None,
+) -> FittedDiagram:
+    """The tree in a panel, less a line for the caption. `trial` is a split to preview at the focus."""
+    room = Room(MOST_CARDS, size.width, size.height - 1)
+    if trial is None:
+        return fitter.fit(room, focus, closed)
+    # The leaf may still be marked as folded from before its branches were undone.
+    return fitter.fit(room, focus, closed - {focus}, with_preview=trial_tree(model, focus, trial))
 
 
 def _nodes_drawn(drawing: Drawing, nodes: int) -> str:
