@@ -76,8 +76,9 @@ def test_the_other_columns_share_a_line_that_says_how_to_bring_one_in():
     view.move(6)
     assert under_cursor(drawn(view, 78, 5)) == "Sex has no split here"
     view.move(1)
-    line = under_cursor(drawn(view, 78, 5))
-    assert line.startswith("PassengerId is left out (Enter brings it in): an identifier")
+    *_, line, note = drawn(view, 78, 5)
+    assert line == "▶PassengerId is left out. Enter brings it in."
+    assert note == "Why: an identifier: it numbers the rows"
     assert view.position == "column 8 of 11"
 
 

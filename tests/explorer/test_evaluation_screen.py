@@ -130,7 +130,7 @@ async def test_a_regression_tree_zoomed():
         assert f"{then:.4g} {now:.4g} !" in user.cursor("nodes") and "R²" in user["summary"]
         await user.press("z")
         assert "Nodes" in user.screen and "R²" not in user.screen
-        await user.press("escape question_mark")
+        await user.press("escape question_mark tab")
         assert "population stability index" in user.screen
 
 

@@ -95,10 +95,12 @@ class CandidatesView(View):
             return wrapped("No column has that in its name.", width)
 
         lines = self._list(ranking, width, height)
-        whole = self._whole_condition(ranking, lines, width)[: (height - 2) // 2]
-        if whole and len(lines) + len(whole) > height:
-            lines = self._list(ranking, width, height - len(whole))
-        return [*lines, *whole]
+        if not (note := self._note(ranking, lines)):
+            return lines
+        below = [Text(" ") + line for line in wrapped(note, width - 2)][: (height - 1) // 2]
+        if len(lines) + len(below) > height:
+            lines = self._list(ranking, width, height - len(below))
+        return [*lines, *below]
 
     def _list(self, ranking: Ranking, width: int, height: int) -> list[Text]:
         session, current = self.session, self.session.column
@@ -136,24 +138,26 @@ class CandidatesView(View):
         kind = "grouping" if is_category or ranking.schema.algorithm.significance else "threshold"
         return f"{kind} {index + 1:,} of {choices.count:,}"
 
-    def _whole_condition(self, ranking: Ranking, lines: list[Text], width: int) -> list[Text]:
-        """The condition under the cursor, if its line had to shorten it."""
-        if (candidate := self.session.candidate) is None:
-            return []
+    def _note(self, ranking: Ranking, lines: list[Text]) -> str:
+        """What the cursor's line has no room for: its whole condition, or why it is left out."""
+        column, candidate = self.session.column, self.session.candidate
+        if column is not None and column in ranking.dataset.left_out:
+            return f"Why: {ranking.dataset.left_out[column]}"
+        if candidate is None:
+            return ""
         split, field = candidate.split, ranking.dataset.fields[candidate.split.column]
         unshortened = fitted_condition(split, field, None, WHOLE).words
         if any(unshortened in line.plain for line in lines):
-            return []
-        whole = wrapped(f"In full: {split.title(field, MOST_CATEGORIES)}", width - 2)
-        return [Text(" ") + line for line in whole]
+            return ""
+        return f"In full: {split.title(field, MOST_CATEGORIES)}"
 
     def _others(self, ranking: Ranking, columns: list[int]) -> Text:
         """The columns that are left out or have no split, or the one of them under the cursor."""
         dataset, current = ranking.dataset, self.session.column
         if current in columns:
             why = " has no split here"
-            if reason := dataset.left_out.get(current):
-                why = f" is left out (Enter brings it in): {reason}"
+            if current in dataset.left_out:
+                why = " is left out. Enter brings it in."
             return Text.assemble(plain(dataset.fields[current].name), plain(why, DIM))
         left_out = [dataset.fields[c].name for c in columns if c in dataset.left_out]
         no_split = [dataset.fields[c].name for c in columns if c not in dataset.left_out]

@@ -9,8 +9,9 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
+from dtcore.explain import as_class
 from dtcore.session import decision_figures
-from dtcore.tree import Classification
+from dtcore.tree import Classification, Target
 from tui.views.leaf_figures import Listing
 from tui.widgets.marks import class_name
 from tui.widgets.tabular import (
@@ -84,7 +85,7 @@ def _rate_and_prediction(listing: Listing, leaves: Sequence[int]) -> list[Column
     target, rate = listing.table.schema.target, listing.figures["training"]["rate"]
     assert isinstance(target, Classification)
     rates = Column(rate.heading, [Text(cell, BOLD) for cell in rate.cells(leaves)])
-    longest = min(max(map(cell_len, target.names)), LONGEST_CLASS)
+    longest = min(max(cell_len(as_class(name)) for name in target.names), LONGEST_CLASS)
     predictions = [_prediction(listing, leaf) for leaf in leaves]
     heading = "predicts".ljust(len("→ ● ") + longest)
     return [rates, Column(heading, predictions, right=False, priority=2)]
@@ -92,10 +93,13 @@ def _rate_and_prediction(listing: Listing, leaves: Sequence[int]) -> list[Column
 
 def _prediction(listing: Listing, leaf: int) -> Text:
     """The class that a leaf predicts, after its arrow."""
-    target, label = listing.table.schema.target, listing.table.predicted.item(leaf)
-    assert isinstance(target, Classification)
-    name = text.clipped(target.names[label], LONGEST_CLASS)
-    return Text.assemble(("→ ", DIM), class_name(label, name))
+    table = listing.table
+    return Text.assemble(("→ ", DIM), named_class(table.schema.target, table.predicted.item(leaf)))
+
+
+def named_class(target: Target, label: int) -> Text:
+    """A class's symbol and name, which cannot be taken for a count."""
+    return class_name(label, text.clipped(as_class(target.names[label]), LONGEST_CLASS))
 
 
 def _rate_bars(listing: Listing, leaves: Sequence[int], width: int, theme: Theme) -> list[Text]:
@@ -138,8 +142,7 @@ class CutoffLine:
             which, stroke = "above" if self._positive_is_above else "below", "─"
         else:
             which, stroke = f"{'first' if self._positive_is_above else 'after'} {self.place:,}", "┄"
-        name = text.clipped(self._target.names[self._positive], LONGEST_CLASS)
-        pieces = [Text.assemble(f"{which} → ", class_name(self._positive, name))]
+        pieces = [Text.assemble(f"{which} → ", named_class(self._target, self._positive))]
         if self._target.cutoff is not None:
             pieces.append(_named("cut-off", text.exact_percent(self._target.cutoff)))
         room = width - len("─ ")

@@ -4,15 +4,13 @@ from functools import partial
 
 from rich.text import Text
 
-from dtcore import text
 from dtcore.arrays import Array
 from dtcore.tree import Classification, Path
 from tui.runtime.jobs import Task
 from tui.views.leaf_figures import Listing
-from tui.views.leaf_table import LONGEST_CLASS, CutoffLine, leaf_details, leaf_lines
+from tui.views.leaf_table import CutoffLine, leaf_details, leaf_lines, named_class
 from tui.views.view import ListView
 from tui.widgets.lines import FAR
-from tui.widgets.marks import class_name
 
 ORDERS = HIGHEST, LOWEST, BY_ROWS, AS_IN_TREE = range(4)
 """The places of the orders in a listing's `orders`."""
@@ -194,5 +192,4 @@ class LeavesView(ListView):
             return Text(f"{end} {schema.statistic} first")
         if label is None:
             return Text(f"by class, {end} rate first")
-        name = text.clipped(schema.target.names[label], LONGEST_CLASS)
-        return Text.assemble(f"{end} rate of ", class_name(label, name), " first")
+        return Text.assemble(f"{end} rate of ", named_class(schema.target, label), " first")
