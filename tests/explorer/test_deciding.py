@@ -22,7 +22,8 @@ def words(user):
 
 async def test_costs_relabel_at_once_and_g_grows_under_them():
     async with explore("credit", **RPART) as user:
-        await user.press("g C")
+        await user.press("g")
+        await user.command("Costs")
         await user.fill(cost_0="5")
         # Only the leaf of 381 loans, 38 of them bad, stays good, as in rpart's tree.
         assert "training 547 42.3% 87.3%" in user["result"]
@@ -41,7 +42,7 @@ async def test_costs_relabel_at_once_and_g_grows_under_them():
 
 async def test_the_form_keeps_a_bad_cost_and_names_it():
     async with explore("iris", SMALL, cost="setosa:virginica=4") as user:
-        await user.press("C")
+        await user.command("Costs")
         assert "setosa:virginica=4" in user.screen
         await user.fill(cost_1="lots", positive="virginica")
         await user.press("enter")
@@ -79,13 +80,13 @@ async def test_the_header_gives_auc_where_accuracy_cannot_move():
 async def test_m_rounds_a_threshold_and_gives_the_price():
     async with explore("credit", SMALL, features="credit_amount") as user:
         await user.press("m")
-        assert "credit_amount ≤ 4000" in user.cursor("candidates")
+        assert "credit_amount ≤ 4000" in user.cursor("splits")
         amount = CREDIT["credit_amount"]
         moved = amount.between(3913.5, 4000).sum()
         before, after = (roc_auc_score(IS_BAD, amount > cut) for cut in (3913.5, 4000))
         assert f"{moved} rows moved · training AUC {before:.3f} → {after:.3f}" in words(user)
         await user.press("m")
-        assert "credit_amount ≤ 5000" in user.cursor("candidates")
+        assert "credit_amount ≤ 5000" in user.cursor("splits")
         assert f"{amount.between(3913.5, 5000).sum()} rows moved" in words(user)
         await user.press("enter")
         assert "Split all rows on credit_amount ≤ 5000, by hand" in user["status"]
@@ -109,7 +110,8 @@ async def test_an_edit_that_empties_a_branch_says_so():
 
 async def test_costs_go_with_the_target_that_they_were_given_for():
     async with explore("credit", cost="bad=5") as user:
-        await user.press("T home t enter")
+        await user.command("Set up")
+        await user.press("home right enter")
         assert "Now predicting checking_status" in user["status"]
         assert "training accuracy" in user["head"]
 
@@ -124,9 +126,11 @@ async def test_m_on_another_column_is_priced_against_the_split_that_the_node_has
 
 async def test_the_form_starts_on_the_positive_class_and_undo_takes_a_choice_back():
     async with explore("titanic", max_depth=1) as user:
-        await user.press("g 4 C 5 enter")
+        await user.press("g 4")
+        await user.command("Costs")
+        await user.press("5 enter")
         assert state(user.app.model).schema.options.cost == ("1=5",)
-        await user.press("C")
+        await user.command("Costs")
         await user.fill(positive="0")
         await user.press("enter")
         assert "81.1%" in user["leaves"]  # 468 of 577 men died
@@ -138,7 +142,7 @@ async def test_a_refit_keeps_the_costs_under_labels_that_are_spelled_otherwise()
     dtcore.grow("credit", cost="bad=5", cutoff=0.4, **RPART).save("tree.json")
     CREDIT.assign(**{"class": CREDIT["class"] + "."}).to_csv("new.csv", index=False)
     async with explore("tree.json", data="new.csv") as user:
-        await user.press("m enter E enter")
+        await user.press("m enter ctrl+e enter")
         assert "Wrote credit_tree_evaluation.txt" in words(user)
         assert "PSI 0.000" in Path("credit_tree_evaluation.txt").read_text()
         await user.press("r y")
@@ -148,7 +152,8 @@ async def test_a_refit_keeps_the_costs_under_labels_that_are_spelled_otherwise()
 async def test_a_refit_on_the_same_rows_keeps_the_holdout():
     CREDIT.to_csv("same.csv", index=False)
     async with explore("same.csv", target="class", holdout=0.3, max_depth=1) as user:
-        await user.press("g A")
+        await user.press("g")
+        await user.command("Evaluate")
         await user.type("same.csv")
         await user.press("enter r y")
         assert "Refitted" in user["status"] and "holdout" in user["head"]
