@@ -142,10 +142,12 @@ async def test_a_refit_keeps_the_costs_under_labels_that_are_spelled_otherwise()
     dtcore.grow("credit", cost="bad=5", cutoff=0.4, **RPART).save("tree.json")
     CREDIT.assign(**{"class": CREDIT["class"] + "."}).to_csv("new.csv", index=False)
     async with explore("tree.json", data="new.csv") as user:
-        await user.press("m enter ctrl+e enter")
+        await user.command("Match")
+        await user.press("enter ctrl+e enter")
         assert "Wrote credit_tree_evaluation.txt" in words(user)
         assert "PSI 0.000" in Path("credit_tree_evaluation.txt").read_text()
-        await user.press("r y")
+        await user.command("Refit")
+        await user.press("y")
         assert "training cost 631" in user["head"]
 
 
@@ -155,7 +157,9 @@ async def test_a_refit_on_the_same_rows_keeps_the_holdout():
         await user.press("g")
         await user.command("Evaluate")
         await user.type("same.csv")
-        await user.press("enter r y")
+        await user.press("enter")
+        await user.command("Refit")
+        await user.press("y")
         assert "Refitted" in user["status"] and "holdout" in user["head"]
 
 

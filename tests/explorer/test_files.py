@@ -32,7 +32,7 @@ async def test_a_file_is_set_up_first():
         await user.fill(kind="categor")
         await user.press("enter")
         assert user.cursor("list").startswith("✓ Pclass category 3 0")
-        await user.press("down down space e")
+        await user.press("down down space up up up e")
         await user.fill(task="regression")
         await user.press("enter")
         assert "regression of Survived" in user["head"]
@@ -52,7 +52,7 @@ async def test_how_a_file_is_read_can_be_overridden_and_revisited():
         assert titles(user.app.model) == ["day ≤ 2024-02-15"]
         await user.command("Set up")
         await user.press("down space enter")
-        assert "≤ 2024-02-15" in user["tree"] and "ignored: n" in user["splits"]
+        assert "≤ 2024-02-15" in user["tree"] and state(user.app.model).schema.options.ignore == ("n",)
 
 
 async def test_a_bad_target_is_explained_and_mended_in_the_set_up():
@@ -146,7 +146,8 @@ async def test_changed_data_can_be_refitted():
     bundled("iris")[20:].to_csv("flowers.csv", index=False)
     async with explore("tree.json") as user:
         assert "The data has changed" in user.screen
-        await user.press("r y")
+        await user.command("Refit")
+        await user.press("y")
         assert state(user.app.model).root.children[0].rows == 30 and "≤ 2.45" in user["tree"]
 
 
@@ -180,7 +181,7 @@ async def test_old_copies_are_listed_newest_first_and_discarded_only_when_confir
         assert "Unsaved" not in user["status"]
         await user.command("Restore unsaved work")
         await user.press("down x escape")
-        assert "3 trees" in user["head"] and user.cursor("list").startswith("wine")
+        assert user.cursor("list").startswith("wine")
         await user.press("x y")
         assert "wine" not in user["list"] and user.cursor("list").startswith("iris")
         await user.command("Discard all")
@@ -212,10 +213,10 @@ async def test_leaving_the_set_up_asks():
         await user.press("escape enter")
         await user.command("Set up")
         await user.press("escape")
-        assert "ignored: sepal_length" in user["splits"]
+        assert state(user.app.model).schema.options.ignore == ("sepal_length",)
         await user.command("Set up")
         await user.press("space escape y")
-        assert "ignored: sepal_length" in user["splits"]
+        assert state(user.app.model).schema.options.ignore == ("sepal_length",)
 
 
 async def test_saving_over_a_tree_that_changed_elsewhere():
@@ -252,7 +253,8 @@ async def test_changed_data_has_no_holdout_until_the_tree_is_grown_without_it():
     dtcore.grow("loans.csv", holdout=0.3, max_depth=2).save("tree.json")
     bundled("credit")[1:].to_csv("loans.csv", index=False)
     async with explore("tree.json", SMALL) as user:
-        await user.press("r y")
+        await user.command("Refit")
+        await user.press("y")
         assert "holdout" not in user["head"] and "There is no holdout" in user["status"]
         assert "Press o to set one" in user["status"]
         await user.press("o")

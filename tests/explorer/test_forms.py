@@ -160,12 +160,12 @@ async def test_categories_are_carried_reversed_and_given_to_the_columns_that_the
         user.app.push_screen(OrderDialog(table, 0, lambda *order: given.append(order)))
         await user.settle()
         await user.burst("right end shift+left left space")  # cbde, ecbd, and then reversed
-        assert line_of(user, "d") == "lowest" and line_of(user, "e") == "highest"
+        assert " d  lowest" in user.screen and "▶ e  highest" in user.screen
         await user.burst("tab right enter")
     assert given == [([0, 1], ["d", "b", "c", "e"])]
 
 
 async def test_a_category_can_be_given_a_branch_of_its_own():
     async with explore("tennis", SMALL, algorithm="cart", features="outlook") as user:
-        await user.burst("e up up 3 enter")
+        await user.burst("e 3 enter")
         assert user.app.model.leaves == 3

@@ -143,7 +143,8 @@ class _Editor(PreviewForm):
         groups = {code: int(values[str(code)]) for code in self.codes}
         for code in self.codes:
             last = max((groups[other] for other in self.codes if other != code), default=0)
-            choices = _group_choices(max(last + 1, groups[code]) + 1)
+            count = max(min(last + 2, len(self.codes)), groups[code] + 1, 2)
+            choices = _group_choices(count)
             self.fields.revise(replace(self.fields.entries[str(code)], choices=choices))
 
     def _maker(self) -> Callable[[], Split]:
