@@ -13,12 +13,13 @@ from textual.binding import Binding, BindingType
 
 from dtcore import text
 from dtcore.files import expanded
-from dtcore.options import OPTIONS, Options
+from dtcore.options import Options
 from dtcore.passwords import without_passwords
 from dtcore.read import BUNDLED, Source, is_address, regular_size
 from dtcore.session import preview_file
-from tui.dialogs.fields import Entry, Values
+from tui.dialogs.fields import Values
 from tui.dialogs.form import Form
+from tui.dialogs.settings import option_entry
 from tui.runtime.jobs import Task, Work
 from tui.runtime.recovery import Recovery
 from tui.screens.base import BaseScreen
@@ -322,15 +323,6 @@ class Browser(Picker[File]):
             Options().changed(reading)  # refuses a bad value while the form is open
             return partial(setattr, self, "reading", reading)
 
-        entries = [
-            Entry(
-                name=name,
-                label=name.capitalize(),
-                value=self.reading.get(name, ""),
-                hint=OPTIONS[name].metadata["help"],
-                blank="all rows" if name == "query" else "found by itself",
-                has_lines=name == "query",
-            )
-            for name in READ_HERE
-        ]
+        given = Options().changed(self.reading)
+        entries = [option_entry(given, name) for name in READ_HERE]
         self.open_dialog(Form(READING, entries, take))

@@ -53,16 +53,17 @@ from tui.widgets.theme import BOLD, DIM
 CHANGE_THE_COLUMNS = "header", "skip", "separator", "sheet", "table"
 """The options after whose change the table may have other columns."""
 OF_FILES = "encoding", "separator", "header", "skip", "sheet"
+OF_CELLS = "decimal", "date_order", "first_year", "gaps", "not_gaps", "case"
 FEWEST_CONDITIONS = 3
 CONDITION_HINT = "Such as: age >= 18 · city in Oslo,Rome · age is not missing"
 SMALLEST_PICTURE, TALLEST_PICTURE = 8, 22
 TALL_SCREEN = 30
 """From this height on, a long list of columns leaves room for the picture."""
 USES = {
-    FEATURE: "a column to split on",
-    TARGET: "the target, to be predicted",
-    LEFT_OUT: "left out",
-    FREQUENCIES: "frequencies: how often each row counts",
+    FEATURE: "the tree may split on it",
+    TARGET: "the tree predicts it",
+    LEFT_OUT: "the tree does not see it",
+    FREQUENCIES: "how many rows each row stands for",
 }
 TASKS = {"": "automatic", "classification": "classification", "regression": "regression"}
 KINDS = {"": "automatic", "number": "numbers", "category": "categories", "date": "dates"}
@@ -478,27 +479,43 @@ class SetUp(BaseScreen):
 
     # Forms
 
-    def _ask_about_column(self) -> None:
+    def _column_entries(self) -> list[Entry]:
         setting, index = self.setting, self.columns.cursor
-        column = self.columns.selected
-        task = setting.options.task if setting.use_of(index) == TARGET else None
-        kind = setting.asked_kind(index)
-        kinds = KINDS if kind else {**KINDS, "": f"automatic: {KINDS[column.field.kind]}"}
-        orders = {"": "none", "ask": "put them in order next"}
+        column, use = self.columns.selected, setting.use_of(index)
+        task = setting.options.task if use == TARGET else None
+        orders = {"": "none", "ask": "put in order…"}
         if column.field.ordered:
-            orders = {"": "as it is", "ask": "change it next"}
-        entries = [
-            Entry("use", "Use", setting.use_of(index), choices=USES),
-            Entry("task", "Task", task or "", choices=TASKS, applies=_is_target),
-            Entry("kind", "Read as", kind, choices=kinds),
+            orders = {"": "as it is", "ask": "change…"}
+        return [
+            Entry("use", "", use, choices={name: name for name in USES}, notes=USES, is_list=True),
+            Entry(
+                name="task",
+                label="Task",
+                value=task or "",
+                hint="Classification predicts a class, and regression a number.",
+                choices=TASKS,
+                applies=lambda values: values["use"] == TARGET,
+            ),
+            Entry(
+                name="kind",
+                label="Read as",
+                value=setting.asked_kind(index),
+                hint=f"It is now read as {KINDS[column.field.kind]}.",
+                choices=KINDS,
+            ),
             Entry(
                 name="order",
                 label="Order",
+                hint="Of categories in order, such as S, M and L, only neighbours are grouped.",
                 choices=orders,
                 applies=lambda values: (values["kind"] or column.field.kind) == "category",
             ),
-            Entry("name", "Name", column.name),
+            Entry("name", "Name", column.name, hint="The file itself is not changed."),
         ]
+
+    def _ask_about_column(self) -> None:
+        setting, index = self.setting, self.columns.cursor
+        column = self.columns.selected
 
         def take(values: Values) -> Act:
             is_renamed = values["name"] != text.visible(column.name)
@@ -518,7 +535,7 @@ class SetUp(BaseScreen):
 
             return apply
 
-        self.open_dialog(Form(f"The column {column.name}", entries, take))
+        self.open_dialog(Form(f"The column {column.name}", self._column_entries(), take))
 
     def _ask_order(self) -> None:
         options, table = self.setting.options, self.columns.table.whole
@@ -565,7 +582,11 @@ class SetUp(BaseScreen):
         unused = set(OF_FILES) if is_database(self.source) else set()
         if not is_server_or_database_file(self.source):
             unused.add("table")
-        entries = [option_entry(options, name) for name in OF_READING if name not in unused]
+        names = [name for name in OF_READING if name not in unused]
+        entries = [
+            replace(option_entry(options, name), group="Cells" if name in OF_CELLS else "Table")
+            for name in sorted(names, key=lambda name: name in OF_CELLS)
+        ]
         first_values = {entry.name: entry.value for entry in entries}
 
         def take(values: Values) -> Act:
@@ -603,7 +624,3 @@ class SetUp(BaseScreen):
         lost = "Your changes here are not applied" if self.has_changes else f"This closes {name}"
         question = f"{lost}. To start with it instead, go back and press Enter."
         self.open_dialog(Question("Leave the set-up?", question, [("y", verb, go)]))
-
-
-def _is_target(values: Values) -> bool:
-    return values["use"] == TARGET
