@@ -43,11 +43,11 @@ async def test_the_chooser_lists_a_databases_tables_and_opens_one(store):
     store.put(bundled("iris"), "flowers")
     name = store.put(bundled("tennis"), "weather")
     async with explore(size=SMALL) as user:
-        await user.press("d")
+        await user.type("database")
+        await user.press("enter")
         await user.paste(store.source)
         await user.press("enter")
         assert "flowers" in user["list"] and PASSWORD not in user.screen
-        await user.press("slash")
         await user.type(name)
         await user.press("enter")
         assert "14 rows" in user["head"]
@@ -64,7 +64,7 @@ async def test_a_table_is_previewed_and_a_query_typed(store):
         )
         await user.press("down")
         assert "over 1,000 rows × 3 columns" in user["preview"]
-        await user.press("s")
+        await user.press("home enter")
         await user.type("from nowhere")
         await user.press("enter")
         assert "DuckDB failed" in user["result"] and "from nowhere" in user.screen
@@ -78,7 +78,7 @@ async def test_the_browser_opens_a_database_and_a_folder_of_parquet_files(store)
     store.put(bundled("tennis"), "weather")
     bundled("iris").to_parquet("flowers", partition_cols=["species"])
     async with explore() as user:
-        await user.press("f s h o p")
+        await user.press("ctrl+o s h o p")
         assert "DuckDB, with 1 table" in user["preview"] and "weather" in user["preview"]
         await user.type("flowers/")
         assert user.cursor("list") == "*.parquet"
@@ -88,19 +88,21 @@ async def test_the_browser_opens_a_database_and_a_folder_of_parquet_files(store)
 
 async def test_a_query_in_the_set_up_view_derives_a_column():
     async with explore("iris") as user:
-        await user.press("enter T o")
+        await user.press("enter")
+        await user.command("Set up")
+        await user.press("o")
         await user.fill(query="select *, sepal_length / sepal_width as shape from data")
         await user.press("enter")
         assert "shape number" in user["list"]
         await user.press("enter")
-        assert "2 leaves" in user["head"] and "shape" in user["candidates"]
+        assert "2 leaves" in user["head"] and "shape" in user["splits"]
 
 
 async def test_exploring_runs_on_counts_and_going_back_asks_nothing(store, small_sample):
     store.put(frame := prices())
     async with explore(store.source, target="sold", in_database=True) as user:
         assert "3,000 rows in DuckDB" in user["head"]
-        assert "price ≤ 123.4" in user.cursor("candidates") and "grid" in user.cursor("candidates")
+        assert "price ≤ 123.4" in user.cursor("splits") and "grid" in user.cursor("splits")
         assert "The column has over 1,000 values here" in user["working"]
         await user.press("e")
         await user.type("100.05")
@@ -125,13 +127,13 @@ async def test_every_view_draws_and_those_of_single_rows_name_their_sample(
         sampled = set()
         for space in "12345":
             await user.press(space)
-            for _ in range(5):
-                await user.press("v down")
-                for panel in user.app.screen.panels:
+            for _ in range(3):
+                await user.press("tab down")
+                for panel in user.app.screen.workspace.panels:
                     if panel.display and "from a sample of" in str(panel.border_subtitle):
                         sampled.add(panel.view.name)
                 assert "That failed" not in user.screen
-        assert sampled - {"Fit"} == {"Rows", "Predictions", "Profile", "Overfit"}
+        assert sampled == {"Rows", "Predictions", "Profile", "Size"}
         await user.press("t pagedown")
         assert "Row 1 of the sample" in user.screen
 
@@ -139,29 +141,29 @@ async def test_every_view_draws_and_those_of_single_rows_name_their_sample(
 async def test_what_needs_every_row_says_why_it_cannot_run(store):
     store.put(bundled("credit"))
     async with explore(store.source, target="class", in_database=True, max_depth=4) as user:
-        await user.resize((200, 50))
-        assert "T columns" in user["workspaces"] and "practice" not in user["workspaces"]
-        assert "m round" in user["foot"] and "stability" not in user["foot"]
-        for key in "Pfd":
-            await user.press(key)
+        for command in ("Practise", "Stability", "Look two splits ahead"):
+            await user.command(command)
             assert "needs every row in memory, and these stay in DuckDB" in user["status"]
         await user.press("g o")
         await user.fill(holdout="0.3")
         await user.press("enter")
         assert "grown again without them" in user["status"]
         await user.press("p")
-        assert [*user.app.screen.fields.current.choices] == ["reduced-error", "early-stop"]
+        methods = {*user.app.screen.fields.current.choices}
+        assert methods - {"depth"} == {"reduced-error", "early-stop"}
         await user.press("enter enter")
         assert "Pruned from" in user["status"]
-        await user.press("C")
-        await user.press("escape S right enter")
+        await user.command("Costs")
+        await user.press("escape")
+        await user.command("Slide the depth")
+        await user.press("right enter")
         assert "Now max depth" in user["status"]
 
 
 async def test_rows_are_numbered_within_their_sample(store, small_sample):
     store.put(prices())
     async with explore(store.source, target="sold", in_database=True) as user:
-        await user.press("w")
+        await user.focus("rows")
         assert "in sample actual predicted" in user["rows"]
 
 
@@ -180,7 +182,7 @@ async def test_escape_cancels_a_query_in_the_engine(store, monkeypatch):
 
         monkeypatch.setattr(engine, "_pieces", endless)
         await user.pilot.press("g")
-        while not started.is_set() or "Esc" not in user["status"]:
+        while not started.is_set() or "Esc cancel" not in user["foot"]:
             await user.pilot.pause(0.05)
         await user.press("escape")
         assert "Cancelled" in user["status"] and "1 leaf" in user["head"]
@@ -199,8 +201,11 @@ async def test_a_lost_table_is_one_message_and_the_tree_survives_without_its_pas
         assert user.screen.count("PostgreSQL failed") == 1 and "2 leaves" in user["head"]
         store.execute("ALTER TABLE hidden RENAME TO orders")
         await user.press("down")
-        assert "failed" not in user.screen and "duration" in user["candidates"]
-        await user.press("T c")
+        assert "failed" not in user.screen and "duration" in user["splits"]
+        await user.command("Set up")
+        await user.press("e")
+        await user.fill(kind="categories")
+        await user.press("enter")
         assert "failed" not in user.screen
         user.app.keep_work()
         (copy,) = Path("state").rglob("*.json")
@@ -228,7 +233,9 @@ async def test_a_tree_is_evaluated_on_a_table_that_is_chosen(store, monkeypatch)
     store.put(frame[600:], "march")
     monkeypatch.setattr("dtcore.database.table.FETCHED_CELLS", 100)
     async with explore(store.source, table="january", target="class", max_depth=2) as user:
-        await user.press("g A down enter")
+        await user.press("g")
+        await user.command("Evaluate on other rows")
+        await user.press("down enter")
         assert "march" in user["head"] and "400" in user.screen
         await user.press("r y")
         assert "Refitted the same splits to the 400 rows of march" in user["status"]
@@ -236,7 +243,7 @@ async def test_a_tree_is_evaluated_on_a_table_that_is_chosen(store, monkeypatch)
 
 async def test_the_export_dialog_has_the_dialects():
     async with explore("tennis") as user:
-        await user.press("g E")
+        await user.press("g ctrl+e")
         await user.fill(format="sql", dialect="spark")
         await user.press("enter")
     assert "`outlook`" in Path("tennis_tree.sql").read_text()
@@ -247,10 +254,12 @@ async def test_rows_that_have_changed_are_read_again_and_the_splits_kept(store):
     async with explore(store.source, target="sold", in_database=True) as user:
         store.execute("INSERT INTO orders SELECT * FROM orders")
         await user.press("enter")
-        assert "changed between two queries" in user["status"] and "with T" in user["status"]
-        await user.press("T enter")
+        assert "changed between two queries" in user["status"] and "set-up" in user["status"]
+        await user.command("Set up")
+        await user.press("enter")
         assert "6,000 rows" in user["head"] and "2 leaves" in user["head"]
-        await user.press("T o")
+        await user.command("Set up")
+        await user.press("o")
         await user.fill(query="from orders where shop = 'a'")
         await user.press("enter")
         assert f"{2 * (prices().shop == 'a').sum():,} rows" in user["head"]
@@ -265,7 +274,7 @@ async def test_a_password_is_typed_unseen_and_a_failure_keeps_the_form(store):
         await user.press("p")
         address = user.app.screen.fields.values["address"]
         await user.type(PASSWORD)
-        assert "Password  •••" in user.screen and "s3cr" not in user.screen
+        assert "•••" in user.screen and "s3cr" not in user.screen
         await user.fill(address=address.replace("test_", "no_"), password=PASSWORD)
         await user.press("enter")
         assert "does not exist" in user["result"] and "s3cr" not in user.screen
@@ -281,10 +290,11 @@ async def test_a_password_is_typed_unseen_and_a_failure_keeps_the_form(store):
 async def test_the_password_comes_first_when_the_last_server_is_offered_again(store):
     store.put(bundled("tennis"))
     async with explore(store.source, SMALL, target="play") as user:
-        await user.press("O d")
+        await user.press("ctrl+o")
+        await user.command("Open a database")
         await user.type(PASSWORD)
-        assert "Password  •••" in user.screen and "s3cr" not in user.screen
-        assert "Address   postgresql://" in user.screen
+        assert "•••" in user.screen and "s3cr" not in user.screen
+        assert "postgresql://" in user.screen
 
 
 async def test_the_sample_says_when_it_lacks_a_node(store, monkeypatch):
@@ -292,10 +302,10 @@ async def test_the_sample_says_when_it_lacks_a_node(store, monkeypatch):
     store.put(prices().assign(sold=["rare"] + ["usual"] * 2999))
     async with explore(store.source, target="sold", in_database=True) as user:
         await user.press("g 4")
-        await user.view("Profile")
-        assert "The sample has no row from here" in user["side"]
-        await user.view("Rows")
-        assert "No rows of the sample" in user["side"]
+        await user.focus("profile")
+        assert "The sample has no row from here" in user["profile"]
+        await user.focus("rows")
+        assert "No rows of the sample" in user["rows"]
         for keys in ("1", "3", "5", "t"):
             await user.press(keys)
             assert "failed" not in user.screen

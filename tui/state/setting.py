@@ -133,7 +133,9 @@ class Setting:
         }
         if kind:
             asked[KIND_OPTIONS[kind]] += (self.table.names[column],)
-        return with_order(options, self.table.names, [column], None).changed(asked)
+        if kind in ("number", "date"):  # only categories have an order to keep
+            options = with_order(options, self.table.names, [column], None)
+        return options.changed(asked)
 
     def _without_classes(self, options: Options) -> Options:
         """Without the costs and other options that name the present target's classes."""
