@@ -69,7 +69,11 @@ class Help(ModalScreen[None]):
         self.action_open(0)
 
     def on_resize(self) -> None:
-        self.action_open(self._open)
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        page = list(self._pages.values())[self._open]
+        page.lay_out(max(self.app.size.width - FRAME, 1))
 
     def action_turn(self, steps: int) -> None:
         self.action_open((self._open + steps) % len(self._pages))
@@ -77,8 +81,8 @@ class Help(ModalScreen[None]):
     def action_open(self, index: int) -> None:
         names, theme = list(self._pages), theme_of(self.app)
         page = self._pages[names[index]]
-        page.lay_out(max(self.app.size.width - FRAME, 1))
         self._open, self._switcher.current = index, page.id
+        self._lay_out()
         self.set_focus(page, scroll_visible=False)
         titles = {f"screen.open({at})": name for at, name in enumerate(names)}
         self._switcher.border_title = tab_titles(titles, f"screen.open({index})", theme)

@@ -245,7 +245,7 @@ class Counts(BaseScreen):
             FormulasPanel(FormulasView(self.balls), id="working"),
         ]
         self._lesson = Container(*self._panels, id="lesson")
-        self.say(f"Type how many {class_symbol(0)} there are, and press ↓ for the next class.")
+        self.say(f"Type how many {class_symbol(0)} there are, and press Enter for the next class.")
 
     def compose(self) -> ComposeResult:
         yield from (self.head, self._lesson, self.status, self.foot)

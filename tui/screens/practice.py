@@ -18,7 +18,7 @@ from dtcore.tree import Route
 from tui.screens.base import BaseScreen
 from tui.state.open_tree import SMALL_TABLE_PATIENCE
 from tui.views.practice import Aid, Attempt, CountsAid, RowsAid, WorkingAid
-from tui.widgets.panel import FocusablePanel, arrows, tab_titles
+from tui.widgets.panel import FocusablePanel, tab_titles
 from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, theme_of
 
@@ -40,7 +40,7 @@ class Choices(OptionList):
 
 
 class AidPanel(FocusablePanel):
-    BINDINGS: ClassVar = [*arrows("scroll")]
+    BINDINGS: ClassVar = [Binding("up", "screen.move(-1)", "scroll", key_display="↑↓")]
 
 
 class Practice(BaseScreen):
@@ -50,10 +50,13 @@ class Practice(BaseScreen):
     Practice #practice { layout: grid; grid-size: 2; grid-columns: 3fr 2fr; }
     Practice #question-box {
         padding: 0 1;
+        overflow-y: auto;
+        scrollbar-size-vertical: 1;
         border: round $foreground 30%;
         border-title-color: $foreground;
     }
     Practice #question-box:focus-within { border: round $accent; border-title-style: bold; }
+    Practice #question-box:focus-within:nocolor { border: heavy $foreground; }
     Practice #asked { margin-bottom: 1; }
     Practice #verdict { margin-top: 1; }
     Practice #answer { max-width: 32; padding: 0 1; background: $accent 25%; }
@@ -69,7 +72,6 @@ class Practice(BaseScreen):
         background: $accent 28%;
         text-style: bold;
     }
-    Practice #choices:nocolor > .option-list--option-highlighted { text-style: bold reverse; }
     Practice #answer:disabled, Practice #choices:disabled { opacity: 1; }
     """
     AUTO_FOCUS = ""
@@ -267,6 +269,7 @@ class Practice(BaseScreen):
         self._box.border_title = f"Question {attempt.index + 1} of {len(attempt.round.questions)}"
         self._asked.update(self._questions_so_far())
         self._verdict.update(self._reply())
+        self._box.scroll_end(animate=False)  # on a low screen, the earlier answers give way
 
     def _headline(self) -> Text:
         width, score = self.size.width, self._score
