@@ -236,7 +236,7 @@ class EvaluationText:
         comparison = self.comparison
         then = _row_count(comparison.then.rows.item(node))
         now = _row_count(comparison.now.rows.item(node))
-        rows = f"{then} → {now} rows"
+        rows = f"{then} rows then and {now} now"
         leaf = comparison.leaf.item(node)
         return f"Leaf {self._leaf_title(leaf)}, {rows}" if leaf else rows
 

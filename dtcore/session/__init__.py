@@ -56,7 +56,6 @@ from dtcore.session.plots import (
 from dtcore.session.practice import (
     MOST_PRACTICE_ROWS,
     ChoiceQuestion,
-    NumberQuestion,
     PracticeQuestion,
     PracticeRound,
     Verdict,

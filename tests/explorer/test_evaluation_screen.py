@@ -56,7 +56,7 @@ async def test_other_data_is_evaluated_first_and_refitted_only_on_request():
         saved = user.app.model
         assert "not the rows that the tree was grown on" in user["status"]
         await user.press("down")
-        assert "Leaf 1 At [b]risk, 50 → 30 rows: x = high" in user["status"]
+        assert "Leaf 1 At [b]risk, 50 rows then and 30 now: x = high" in user["status"]
         await user.press("y r")
         assert state(user.app.model) is state(saved) and "Ctrl+P refit" in user["foot"]
         await user.command("Refit")

@@ -35,7 +35,7 @@ async def test_it_opens_on_the_concepts_and_then_gives_the_keys_and_the_marks():
         await user.press("end")
         assert "Quit" in user.screen
         await user.click("help", "Marks")
-        assert "predicts the class" in user.screen
+        assert "A prediction" in user.screen
         await user.press("left")
         assert "Quit" in user.screen
         await user.resize((200, 50))

@@ -5,7 +5,8 @@ import pytest
 from driver import LARGE, SMALL, explore
 
 from dtcore.api import dataset_of
-from dtcore.session import NumberQuestion, PracticeRound
+from dtcore.session import PracticeRound
+from dtcore.session.practice import NumberQuestion
 from dtcore.state import ModelState
 from tui.views.practice import Attempt, CountsAid, RowsAid, WorkingAid
 

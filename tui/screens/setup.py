@@ -567,7 +567,9 @@ class SetUp(BaseScreen):
         blanks = max(FEWEST_CONDITIONS - len(options.where), 1)
         first, *others = [*options.where, *[""] * blanks]
         entries = [Entry("0", "Where", first, CONDITION_HINT)]
-        entries += [Entry(str(place), "and", typed, CONDITION_HINT) for place, typed in enumerate(others, 1)]
+        entries += [
+            Entry(str(place), "and", typed, CONDITION_HINT) for place, typed in enumerate(others, 1)
+        ]
 
         def take(values: Values) -> Act:
             where = tuple(typed.strip() for typed in values.values() if typed.strip())
