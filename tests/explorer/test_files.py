@@ -52,7 +52,9 @@ async def test_how_a_file_is_read_can_be_overridden_and_revisited():
         assert titles(user.app.model) == ["day ≤ 2024-02-15"]
         await user.command("Set up")
         await user.press("down space enter")
-        assert "≤ 2024-02-15" in user["tree"] and state(user.app.model).schema.options.ignore == ("n",)
+        assert "≤ 2024-02-15" in user["tree"] and state(user.app.model).schema.options.ignore == (
+            "n",
+        )
 
 
 async def test_a_bad_target_is_explained_and_mended_in_the_set_up():
@@ -129,7 +131,7 @@ async def test_a_tree_without_its_data():
     dtcore.grow(bundled("twelve-points")).save("tree.json")
     async with explore("tree.json") as user:
         assert "no data" in user["head"] and "≤ 2.5" in user["tree"]
-        for key in "g n e p o w s m c 1 2 3 4 5 1".split():
+        for key in ["g", "n", "e", "p", "o", "w", "s", "m", "c", "1", "2", "3", "4", "5", "1"]:
             await user.press(key)
             assert "That failed" not in user.screen
         await user.press("t")

@@ -7,10 +7,10 @@ import pytest
 from driver import LARGE, SMALL, explore
 from support import bundled, state
 from textual.screen import Screen
+from tui.views.arrangements import Space
 
 from tui.actions.registry import ACTIONS
 from tui.screens.explorer import Explorer
-from tui.views.arrangements import Space
 
 LEAVING = {"quit", "open", "recover", "palette", "evaluate", "columns"}
 EXPLORING = [action.keys.split(",")[0] for name, action in ACTIONS.items() if name not in LEAVING]

@@ -194,7 +194,9 @@ class DiagramView(View):
     def _drawn_around_focus(self, fitter: DiagramFitter) -> Drawing:
         session = self.session
         closed = frozenset(session.folding.folded)
-        layout, faces = self._fit(fitter, self._size, self._focus, closed, session.model, session.trial)
+        layout, faces = self._fit(
+            fitter, self._size, self._focus, closed, session.model, session.trial
+        )
         return Drawing(
             layout,
             faces,
