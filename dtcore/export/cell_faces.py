@@ -13,13 +13,12 @@ Two rules keep a card from being misread. Everything on it is about its own rows
 the column that splits it next. And a class's symbol stands only before a count or a rate, while a
 prediction is the class's name after an arrow.
 
-Where width is short, a card with nothing drawn below it gives only its test, such as `> 5`, and its
-column stands on the crossbar just above it.
+Where width is short, a card's text is wrapped onto more lines.
 
 Which size to use is decided in `diagram`.
 """
 
-import math
+import re
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -34,7 +33,6 @@ from rich.cells import cell_len, chop_cells
 from dtcore.explain import ROOT_NAME, as_class, short_fractions
 from dtcore.export.cards import (
     DISAGREES_MARK,
-    HAND_MADE_MARK,
     Card,
     CardCount,
     Cards,
@@ -46,13 +44,15 @@ from dtcore.export.layout import Box, Item
 from dtcore.export.palette import CLASS_SHADES, BarCell, class_symbol, stacked_bar
 from dtcore.lazy import lazy
 from dtcore.text import clipped, visible
-from dtcore.tree import CategoryList, Field, Node, Split, range_test
+from dtcore.tree import CategoryList, Field, Split, range_test
 
 _SHORTEST_BAR = 3
 _LONGEST_SMALL_BAR = 8
 _USUAL_BOX_WIDTH = 22
 """A box is widened to this, for the sake of its bar, as far as its share of the room allows."""
 _USUAL_SMALL_WIDTH = 15
+_ROWS_BESIDE_BAR = 13
+"""From this width of text, a small card has its rows and its bar on one line."""
 _LONGEST_WORD = 20
 """A name of up to this many cells is never cut: it widens its card."""
 _LEAST_ROOM_FOR_CATEGORIES = 14
@@ -82,7 +82,7 @@ class CardStyle(NamedTuple):
     longest_title: int
     """The width at which a condition is wrapped, unless its card is narrow and has few leaves."""
     is_narrow: bool = False
-    """Whether a box may lose the blanks inside its sides, and a leaf the name of its column."""
+    """Whether a box may lose the blanks inside its sides, and a long name may be broken."""
     gap: int = 1
     """The least room between neighbouring cards."""
     is_plain_text: bool = False
@@ -174,8 +174,6 @@ class CellFace:
     """Its lines, without the sides. Those of a box include the words on its top and its bottom."""
     box: Box
     is_boxed: bool
-    column_above: str = ""
-    """The name of its condition's column, if the card leaves that to the crossbar above it."""
     cuts_condition: bool = False
 
     @lazy
@@ -218,21 +216,19 @@ class CellFaces:
             rows.append(CellRow([Piece(card.rows)]))
 
         width = _card_width(rows, style)
-        if title.column_above and item.parent:
-            width = max(width, _width_under_column(title.column_above, item.parent, style))
         height = len(rows) + 1 if has_crossbar else len(rows)
         return CellFace(
             rows=rows,
             box=Box(width, height, edge_height=0, has_crossbar=has_crossbar),
             is_boxed=style.is_boxed,
-            column_above=title.column_above,
             cuts_condition=title.is_cut,
         )
 
     def _title(self, item: Item, has_crossbar: bool) -> "_Title":
         """The condition that leads to a card.
 
-        It is broken only between its column, its bounds or categories, and `or missing`.
+        It is broken between its column, its bounds or categories, and `or missing`. On a narrow
+        card, one of those that is too long for a line is broken between its words.
         """
         style = self.style
         if item.parent is None:
@@ -243,24 +239,22 @@ class CellFaces:
         column = clipped(field.name, max(style.longest_title, _LONGEST_WORD))
         cuts_column = column != visible(field.name)
 
-        if style.is_narrow and not has_crossbar:
-            room = style.wraps_at * style.lines_for_names
-            test, cuts_test = _test(split, field, item.path[-1], room, style)
-            lines = wrap_phrases(test, style.wraps_at, between=" ")
-            return _Title(lines, is_cut=cuts_column or cuts_test, column_above=column)
-
         width = style.longest_title
         if style.is_narrow:
-            width = min(width, style.wraps_at * item.node.leaves)
+            leaves_below = item.node.leaves if has_crossbar else 1
+            corners = 2 if style.is_boxed else 0  # a box has its condition on its top
+            width = min(width, style.wraps_at * leaves_below - corners)
         room = width * style.lines_for_names - cell_len(column) - 1
         test, cuts_test = _test(split, field, item.path[-1], room, style)
-        return _Title(wrap_phrases([column, *test], width, " "), is_cut=cuts_column or cuts_test)
+        phrases = [column, *test]
+        if style.is_narrow:
+            phrases = [part for phrase in phrases for part in _broken(phrase, width)]
+        return _Title(wrap_phrases(phrases, width, " "), is_cut=cuts_column or cuts_test)
 
 
 class _Title(NamedTuple):
     lines: list[str]
     is_cut: bool = False
-    column_above: str = ""
 
 
 def _card_width(rows: list[CellRow], style: CardStyle) -> int:
@@ -271,12 +265,6 @@ def _card_width(rows: list[CellRow], style: CardStyle) -> int:
     padded = tight + 2
     least = max(tight, rows[0].width + 4) if style.is_narrow else padded
     return max(least, min(style.share, max(padded, _USUAL_BOX_WIDTH)))
-
-
-def _width_under_column(column: str, parent: Node, style: CardStyle) -> int:
-    """The width that sets a node's branches far enough apart for its crossbar to name a column."""
-    span = cell_len(f" {column} {HAND_MADE_MARK} " if parent.by_hand else f" {column} ") + 1
-    return math.ceil(span / (len(parent.children) - 1)) - style.gap
 
 
 # Setting text in lines
@@ -291,6 +279,12 @@ def wrap_phrases(phrases: Iterable[str], width: int, between: str) -> list[str]:
         else:
             lines.append(phrase)
     return lines
+
+
+def _broken(phrase: str, width: int) -> list[str]:
+    """A phrase in lines of a width. A line ends after a word or an underscore, and not a sign."""
+    words = re.split(r"(?<=[\w,][ _])(?=\w)", phrase)
+    return [line.rstrip() for line in wrap_phrases(words, width + 1, between="")]
 
 
 def _wrap_pieces(phrases: Iterable[Line], width: int, between: str) -> list[Line]:
@@ -430,6 +424,8 @@ def _figure_rows(card: Card, style: CardStyle) -> list[CellRow]:
             figures.append(_named(card.average))
     elif style.is_boxed:
         rows += _count_rows(card, style)
+    elif style.wraps_at < _ROWS_BESIDE_BAR:
+        rows += [CellRow([], card.shares), CellRow([Piece(card.rows)])]
     else:
         rows.append(CellRow([Piece(card.rows)], card.shares))
 

@@ -152,7 +152,7 @@ def _styles(size: CardSize, room: Room, root: Node) -> list[CardStyle]:
 
 
 def _folded_style(size: CardSize, room: Room) -> CardStyle:
-    width = _within(room.width / 3, _NARROW_TEXT, _FOLDED_TEXT)
+    width = _within(room.width / 2 - 3, _NARROW_TEXT, _FOLDED_TEXT)  # two cards must fit
     return CardStyle(size, wraps_at=width, share=0, longest_title=width, is_narrow=True)
 
 

@@ -105,19 +105,10 @@ class Drawing:
         bar_y = children[0].y - 1
         for y in range(top, bar_y):
             yield CellRun(parent.centre, y, [pen.upright(max(weights.values()))])
-        line = pen.crossbar(parent.centre, weights, words=self._crossbar_words(parent))
-        yield CellRun(children[0].centre, bar_y, line)
-
-    def _crossbar_words(self, parent: Spot) -> Line:
-        """The split's column if a branch's card leaves it out, and the mark of a split by hand."""
-        children = parent.children
-        words: Line = []
+        mark: Line = []
         if parent.item.node.by_hand:
-            words = [Piece(HAND_MADE_MARK, PieceRole.HAND_MADE), SPACE]
-        if column := max(self.faces.of(child.item).column_above for child in children):
-            room = children[-1].centre - children[0].centre - 3 - line_width(words)
-            words = [Piece(text.clipped(column, room), PieceRole.TITLE), SPACE, *words]
-        return [SPACE, *words] if words else []
+            mark = [SPACE, Piece(HAND_MADE_MARK, PieceRole.HAND_MADE), SPACE]
+        yield CellRun(children[0].centre, bar_y, pen.crossbar(parent.centre, weights, words=mark))
 
 
 @lru_cache(512)
@@ -172,7 +163,7 @@ class _Pen(NamedTuple):
             return up, weight_after(x), branches.get(x, _NONE), weight_after(x - 1)
 
         def strokes(start: int, stop: int) -> Line:
-            """The columns from `start` up to `stop`. The line is alike from one joint to the next."""
+            """The columns from `start` up to `stop`. The line is alike between two joints."""
             changes = {x + step for x in (stem, *branches) for step in (0, 1)}
             ends = sorted({start, stop, *(x for x in changes if start < x < stop)})
             return [

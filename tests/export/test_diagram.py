@@ -61,20 +61,15 @@ def check_tidy(layout, faces, cursor):
 
 
 def check_conditions(layout, faces):
-    """Each card's condition is whole, and its column is on it or on the crossbar just above it."""
+    """Each card starts with its whole condition, wherever its lines are broken."""
     cards = faces.cards
-    lines = Drawing(layout, faces).lines()
     for spot in layout.spots[1:]:
         face = faces.of(spot.item)
         if spot.item.hidden_siblings or face.cuts_condition:
             continue
-        words = " ".join(words_of(row.left) for row in face.rows)
-        if face.column_above:
-            first = spot.parent.children[0]
-            (crossbar,) = [run for run in lines[spot.y - 1] if run.x == first.centre]
-            assert not spot.children and f" {face.column_above} " in words_of(crossbar.pieces)
-            words = f"{face.column_above} {words}"
-        assert words.startswith(node_name(cards.schema, cards.root, spot.item.path, None))
+        words = "".join(words_of(row.left) for row in face.rows)
+        condition = node_name(cards.schema, cards.root, spot.item.path, None)
+        assert words.replace(" ", "").startswith(condition.replace(" ", ""))
 
 
 @pytest.mark.parametrize("seed", range(12))

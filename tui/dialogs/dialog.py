@@ -20,8 +20,6 @@ Answer = tuple[str, str, Act]
 WIDTH = 76
 """Inside the border and the padding."""
 
-Backdrop = ModalScreen[None]
-
 
 class Dialog(ModalScreen[None]):
     """A titled box on an opaque screen. Dimming the screen below would repaint all of it."""

@@ -10,20 +10,19 @@ from itertools import groupby
 from typing import ClassVar
 
 from rich.cells import cell_len
-from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Offset
-from textual.strip import Strip
 from textual.suggester import Suggester
 from textual.widget import Widget
-from textual.widgets import Input, OptionList
+from textual.widgets import Input
 
 from dtcore.text import clipped, visible
 from tui.widgets.keys import clickable
+from tui.widgets.marked_list import MarkedList
 from tui.widgets.panel import Strips
 from tui.widgets.text import apart, padded, plain
 from tui.widgets.theme import BOLD, DIM, theme_of
@@ -199,32 +198,8 @@ class ChoiceField(Widget, can_focus=True):
         self.screen.set_focus(menu, scroll_visible=False)
 
 
-class ChoiceList(OptionList):
+class ChoiceList(MarkedList):
     """Choices one to a line, each with its note. The highlighted one is the value."""
-
-    DEFAULT_CSS = """
-    ChoiceList, ChoiceList:focus {
-        border: none;
-        padding: 0;
-        background: $background;
-        background-tint: transparent;
-        text-wrap: nowrap;
-        text-overflow: ellipsis;
-        scrollbar-size-vertical: 1;
-        scrollbar-color: $accent 50%;
-        scrollbar-background: $surface;
-    }
-    ChoiceList > .option-list--option-highlighted {
-        color: $foreground;
-        background: $accent 12%;
-        text-style: bold;
-    }
-    ChoiceList:focus > .option-list--option-highlighted {
-        color: $foreground;
-        background: $accent 28%;
-        text-style: bold;
-    }
-    """
 
     def __init__(self, entry: Entry, value: str, changed: Changed) -> None:
         super().__init__()
@@ -248,14 +223,6 @@ class ChoiceList(OptionList):
             if value in lines:
                 padded(lines[value], width).append(plain(note, DIM))
         return list(lines.values())
-
-    def render_line(self, y: int) -> Strip:
-        """The highlighted line has a mark, which shows without colour too."""
-        line = super().render_line(y)
-        if y + self.scroll_offset.y != self.highlighted or not line.cell_length:
-            return line
-        mark = Segment("▶" if self.has_focus else "✓", next(iter(line)).style)
-        return Strip([mark, *line.crop(1)], line.cell_length)
 
     def watch_highlighted(self, highlighted: int | None) -> None:
         super().watch_highlighted(highlighted)

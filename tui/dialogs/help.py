@@ -14,8 +14,6 @@ from tui.widgets.keys import key_hints
 from tui.widgets.panel import Strips, tab_titles
 from tui.widgets.theme import theme_of
 
-__all__ = ["MARKS", "Help"]
-
 FRAME = 5
 """The cells of a line that the border, the padding and the scrollbar take."""
 

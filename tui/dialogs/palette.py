@@ -7,9 +7,10 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.widgets import Input, OptionList
+from textual.widgets import Input
 
 from tui.dialogs.dialog import WIDTH, Dialog
+from tui.widgets.marked_list import MarkedList
 from tui.widgets.text import apart, plain
 from tui.widgets.theme import theme_of
 
@@ -22,18 +23,7 @@ class Palette(Dialog):
     DEFAULT_CSS = """
     Palette .dialog { height: 100%; max-height: 40; }
     Palette Input { margin-bottom: 1; }
-    Palette OptionList, Palette OptionList:focus {
-        height: 1fr;
-        max-height: 100%;
-        background: $background;
-        scrollbar-size-vertical: 1;
-        text-wrap: nowrap;
-    }
-    Palette OptionList > .option-list--option-highlighted {
-        background: $accent 28%;
-        text-style: bold;
-    }
-    Palette OptionList:nocolor > .option-list--option-highlighted { text-style: bold reverse; }
+    Palette MarkedList { height: 1fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
@@ -50,7 +40,7 @@ class Palette(Dialog):
         self._matches = list(commands)
         self._typed = ""
         self.input = Input(placeholder="Type a few letters of what you want to do", compact=True)
-        self.list = OptionList(*map(self._line, commands), compact=True)
+        self.list = MarkedList(*map(self._line, commands))
         self.list.can_focus = False
 
     def compose(self) -> ComposeResult:
@@ -66,7 +56,7 @@ class Palette(Dialog):
         theme = theme_of(self.app)
         width = min(self.app.size.width - 4, WIDTH) - SCROLLBAR
         return apart(
-            plain(f" {command.title}"), plain(theme.key_name(command.help), theme.key), width
+            plain(f"  {command.title}"), plain(theme.key_name(command.help), theme.key), width
         )
 
     def _narrow(self) -> None:

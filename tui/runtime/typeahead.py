@@ -63,7 +63,8 @@ class TypeAhead:
 
     @property
     def _is_held(self) -> bool:
-        return any(getattr(top, "holds_keys", False) for top in self._app.screen_stack[-1:])
+        screens = self._app.screen_stack
+        return bool(screens) and isinstance(screens[-1], HoldsKeys) and screens[-1].holds_keys
 
     async def _feed(self) -> None:
         await self._digest()

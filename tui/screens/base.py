@@ -8,7 +8,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
-from textual.geometry import Region
 from textual.screen import ModalScreen, Screen
 from textual.timer import Timer
 
@@ -86,9 +85,6 @@ class BaseScreen(Screen[None]):
 
     def on_screen_resume(self) -> None:
         self.update()
-
-    def on_panel_touched(self, touched: Panel.Touched) -> None:
-        self.perform(touched.act)
 
     # Actions
 
@@ -233,8 +229,3 @@ class BaseScreen(Screen[None]):
             self.foot.show([progress_line(foremost, self.holds_keys, theme)])
         else:
             self.foot.show([footer(self.footer_keys(), self.size.width, theme)])
-
-    def room(self, above: int = 0) -> Region:
-        """What is left for the panels, if so many lines stand between them and the header."""
-        width, height = self.size
-        return Region(0, 0, width, max(height - above - self._status_height - 2, 0))

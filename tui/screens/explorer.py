@@ -62,7 +62,6 @@ class Explorer(BaseScreen):
         _while("pruning", "right", "step_pruning(1)"),
         _while("pruning", "enter", "take_pruning", "keep this tree"),
         _while("pruning", "b", "run('best')", "the best"),
-        _while("pruning", "tab", "run('panel')", "panel"),
         _while("pruning", "escape", "run('cancel')", "go back"),
         _while("sampling", "s", "run('sample')", "another sample"),
         _while("sampling", "escape", "run('cancel')", "back to your tree"),
@@ -132,12 +131,9 @@ class Explorer(BaseScreen):
         ]
         yield Workspace("Segments", segments, first=segments, tabs=segments)
 
-        scores = [
-            panels.ScoresPanel(ScoresView(session)),
-            panels.CurvesPanel(CurvesView(session)),
-            panels.SizePanel(self.sizes),
-        ]
-        yield Workspace("Scores", scores, first=scores, tabs=scores)
+        scores = panels.ScoresPanel(ScoresView(session))
+        charts = [panels.CurvesPanel(CurvesView(session)), panels.SizePanel(self.sizes)]
+        yield Workspace("Scores", [scores, *charts], first=[scores], tabs=charts)
 
     def compose(self) -> ComposeResult:
         yield from (self.head, self.bar, self.switcher, self.status, self.foot)

@@ -28,9 +28,10 @@ from tui.runtime.jobs import Jobs, Task
 from tui.screens.base import BaseScreen
 from tui.screens.preview import Content, Preview, Subject
 from tui.widgets.lines import FAR
+from tui.widgets.marked_list import MarkedList
 from tui.widgets.panel import Panel
 from tui.widgets.text import padded, plain
-from tui.widgets.theme import BOLD, DIM, theme_of
+from tui.widgets.theme import BOLD, DIM
 
 Item = TypeVar("Item")
 
@@ -99,19 +100,9 @@ class _Line(Visual):
         return [Strip(Segment.apply_style(segments, style.rich_style))]
 
 
-class _List(OptionList, can_focus=False):
-    """The list marks its cursor as the explorer's lists do, so that it needs no colour."""
-
+class _List(MarkedList, can_focus=False):
     class Resized(Message):
         pass
-
-    def render_line(self, y: int) -> Strip:
-        line = super().render_line(y)
-        if self.scroll_offset.y + y != self.highlighted or not line.cell_length:
-            return line
-        theme = theme_of(self.app)
-        marked = [Segment("▶", self.rich_style + theme.key), *line.crop(1)]
-        return Strip(Segment.apply_style(marked, post_style=theme.cursor(focused=True)))
 
     def on_resize(self) -> None:
         self.scroll_to_highlight()
@@ -150,19 +141,13 @@ class Picker(BaseScreen, Generic[Item]):
         width: 30%;
         min-width: 34;
         max-width: 52;
-        padding: 0;
+        height: 1fr;
         border: round $accent;
         border-title-color: $foreground;
         border-title-style: bold;
         border-subtitle-color: $foreground 60%;
-        background: $background;
         scrollbar-size-vertical: 0;
     }
-    Picker #list > .option-list--option-highlighted {
-        color: $foreground;
-        background: $background;
-    }
-    Picker #list > .option-list--option-disabled { color: $foreground; }
     Picker #list:nocolor { border: heavy $foreground; }
     """
     AUTO_FOCUS = "#search"

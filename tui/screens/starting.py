@@ -92,6 +92,9 @@ class Starting(Screen[None]):
         self.jobs.start("open", "Reading", result_or_mistake, finish, crashed)
         self.set_timer(SECONDS_BEFORE_BAR, self._draw_progress)
 
+    def drop_held_key(self) -> None:
+        """No key is acted on here, so none is left half done."""
+
     def action_cancel(self) -> None:
         self._is_cancelled = True
         if self.jobs.cancel() and self._on_cancel:

@@ -42,7 +42,6 @@ class DiagramView(View):
     """Cards shrink to fit the panel, and what still does not fit is folded around a focus."""
 
     name = "Tree"
-    moves_candidates = False
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -214,7 +213,7 @@ def _fit(
     model: ModelState,
     trial: Candidate | None,
 ) -> FittedDiagram:
-    """The tree in a panel, less a line for the caption. `trial` is a split to preview at the focus."""
+    """The tree in a panel, less a line for the caption. `trial` is previewed at the focus."""
     room = Room(MOST_CARDS, size.width, size.height - 1)
     if trial is None:
         return fitter.fit(room, focus, closed)

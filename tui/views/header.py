@@ -1,7 +1,6 @@
 """The explorer's two top lines: the table with its scores, and the workspaces."""
 
 from collections.abc import Sequence
-from enum import IntEnum, auto
 
 from rich.text import Text
 
@@ -16,20 +15,13 @@ from tui.widgets.keys import Hint, are_crowded, clickable, key_hints
 from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, Theme
 
+BRIEF_BELOW = 120
+"""On a narrower screen, scores that include a holdout have short names."""
 WAYS_ON: list[Hint] = [
     ("Ctrl+P", "commands", "screen.run('palette')"),
     ("?", "help", "screen.run('help')"),
     ("q", "quit", "screen.run('quit')"),
 ]
-
-
-class _Room(IntEnum):
-    """How much the right of the header leaves out. Each level adds to those before it."""
-
-    AMPLE = auto()
-    SHORT_NAMES = auto()
-    NO_AUC = auto()
-    NO_SIZE = auto()
 
 
 def _shown(score: Score, key: str, per_row: bool) -> str:
@@ -38,7 +30,7 @@ def _shown(score: Score, key: str, per_row: bool) -> str:
     return score.value(key)
 
 
-def _scores(session: Session, theme: Theme, room: _Room) -> list[Text]:
+def _scores(session: Session, theme: Theme, is_brief: bool) -> list[Text]:
     """The training score, with what the previewed split would give, and then the holdout's.
 
     A cost means nothing alone, so the last one is followed by its baseline.
@@ -53,7 +45,7 @@ def _scores(session: Session, theme: Theme, room: _Room) -> list[Text]:
     per_row = key == "cost" and holdout is not None  # totals over unequal parts do not compare
     name = schema.part_name("training") + (":" if schema.other_rows else "")
     name += f" {training.name(key)} " + ("per row " if per_row else "")
-    if room >= _Room.SHORT_NAMES and holdout:
+    if is_brief and holdout:
         name = "weighted: " if schema.weighted else ""
         if per_row:
             name += "cost/row "
@@ -63,7 +55,7 @@ def _scores(session: Session, theme: Theme, room: _Room) -> list[Text]:
             name += f"training {MEASURES[key]} "
 
     first = Text.assemble(name, (_shown(training, key, per_row), BOLD))
-    if after and room < _Room.NO_AUC and only_auc_moves(training, after):
+    if after and not (is_brief and holdout) and only_auc_moves(training, after):
         first.append(", AUC ").append(training.value("auc"), BOLD)
         first.append(" → ", DIM).append(after.value("auc"), theme.key)
     elif after:
@@ -86,33 +78,26 @@ def _used_rows(model: ModelState) -> float:
 
 def headline(session: Session, width: int, theme: Theme) -> Text:
     """The table and settings on the left, and the tree's size and scores on the right."""
-    model, schema, dot = session.model, session.model.schema, Text.assemble((" · ", DIM))
-    used = _used_rows(model)
-    place = f" in {model.dataset.engine_name}" if isinstance(model.dataset, DatabaseDataset) else ""
-    name, target = clipped(schema.origin.name, max(width // 5, 12)), clipped(schema.target.name, 20)
-    algorithm = schema.algorithm_name
-    for room in _Room:
-        size = [] if room is _Room.NO_SIZE else [Text(text.leaves(model.leaves))]
-        right = dot.join([*size, *_scores(session, theme, room)])
-        # The algorithm gives way before the tree's size does.
-        beside = name if room >= _Room.NO_AUC else f"{name} · {algorithm}"
-        if right.cell_len + len(beside) + 4 <= width:
-            break
-    for parts in (
-        [schema.unused.beside(used) + place, target, schema.title],
-        [text.plural(used, "row") + place, target, schema.title],
-        *([[place.strip(), target, algorithm], [place.strip(), algorithm]] if place else []),
-        [target, schema.title],
-        [target, algorithm],
-        [algorithm],
-        [],
-    ):
-        left = dot.join([plain(name, BOLD), *map(plain, parts)])
-        if (space := width - left.cell_len - right.cell_len - 2) > 1:
-            break
-    else:  # The scores matter more than the table's name.
-        left = plain(clipped(name, width - right.cell_len - 4), BOLD)
-    return Text.assemble(" ", left, " " * max(space, 2), right)
+    model, schema = session.model, session.model.schema
+    name = plain(clipped(schema.origin.name, max(width // 5, 12)), BOLD)
+    rows = plain(schema.unused.beside(_used_rows(model)))
+    place = Text()
+    if isinstance(model.dataset, DatabaseDataset):
+        place = plain(f"in {model.dataset.engine_name}")
+    target, algorithm = plain(clipped(schema.target.name, 20)), plain(schema.title)
+    leaves = Text(text.leaves(model.leaves))
+    left = [name, rows, place, target, algorithm]
+    right = [leaves, *_scores(session, theme, is_brief=width < BRIEF_BELOW)]
+
+    for least_needed in (rows, target, algorithm, place, leaves):
+        if _joined(left).cell_len + _joined(right).cell_len + 4 > width:
+            left = [part for part in left if part is not least_needed]
+            right = [part for part in right if part is not least_needed]
+    return apart(Text(" ") + _joined(left), _joined(right), width - 1)
+
+
+def _joined(parts: Sequence[Text]) -> Text:
+    return Text.assemble((" · ", DIM)).join(part for part in parts if part)
 
 
 def workspace_bar(names: Sequence[str], open_name: str, width: int, theme: Theme) -> Text:

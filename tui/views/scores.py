@@ -43,7 +43,7 @@ Block = list[Text]
 class ScoresView(Document):
     """The scores, the confusion matrix and the columns' importance, in a band that scrolls."""
 
-    name = "Scores"
+    name = "Scores and importance"
 
     @property
     def wanted_height(self) -> int:

@@ -17,9 +17,6 @@ NO_DATA = "This needs the tree's data. Start with: dtree-tui TREE.json --data FI
 class View(Lines):
     """A panel's picture of the session. By default the arrows move through the candidates."""
 
-    arrows = "column", "threshold"
-    moves_candidates = True
-    """Whether ↑ and ↓ move through the candidates, so that the arrows wait for those."""
     needs_data = True
     shows_rows = False
     """Whether it is made from single rows, which of a table in a database are a sample."""
@@ -60,8 +57,6 @@ class View(Lines):
 class ListView(CursorList, View):
     """A view that is a list with a cursor."""
 
-    moves_candidates = False
-
 
 class PlotView(View):
     """A view that is a chart, and so needs a least size."""
@@ -83,8 +78,6 @@ class PlotView(View):
 class Document(View):
     """Text that scrolls, sideways too if a table in it is too wide."""
 
-    arrows = "scroll", "sideways"
-    moves_candidates = False
     left = 0
     _overflow = 0
 

@@ -73,8 +73,6 @@ class Lines:
 
     def click(self, line: int, column: int) -> None: ...
 
-    def drag(self, right: int, down: int) -> None: ...
-
     def scroll(self, lines: int) -> None:
         """Follow the mouse's wheel."""
         self.move(lines)

@@ -1,6 +1,7 @@
 """The widgets that put views on the screen."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import ClassVar, Protocol, runtime_checkable
 
@@ -9,18 +10,15 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Offset, Region, Size
-from textual.message import Message
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
 from tui.runtime.failures import describe
-from tui.widgets.keys import Hint, are_crowded, clickable, key_hints
+from tui.widgets.keys import clickable
 from tui.widgets.lines import FAR, Lines
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM, Theme, theme_of
-
-__all__ = ["Hint", "are_crowded", "clickable", "key_hints"]
 
 
 class Strips(Widget):
@@ -52,43 +50,26 @@ class Strips(Widget):
         return Strip(segments, line.cell_len).adjust_cell_length(width, style)
 
 
+@runtime_checkable
+class Performer(Protocol):
+    """The screen that a panel is on."""
+
+    def perform(self, act: Callable[[], object]) -> None: ...
+
+
 class Panel(Strips):
-    """A bordered box for one view at a time. It tells the screen what the mouse does."""
-
-    class Touched(Message):
-        def __init__(self, panel: "Panel", act: Callable[[], None], takes_focus: bool) -> None:
-            super().__init__()
-            self.panel, self.act, self.takes_focus = panel, act, takes_focus
-
-    class Resized(Message):
-        pass
+    """A bordered box around a view, to which it passes what the mouse does."""
 
     def __init__(self, view: Lines, id: str | None = None) -> None:
         super().__init__(id=id)
         self.view = view
         self._borders: tuple[Text, Text] | None = None
-        self._placed: Region | None = None
-        self._room: Size | None = None
-        self._grip: Offset | None = None
-        self._was_dragged = False
-
-    def place(self, view: Lines, region: Region) -> None:
-        """Take a view and a place. It can be drawn at once, before Textual has laid it out."""
-        self.view, self.display = view, region.width > 2 and region.height > 2
-        if region != self._placed:
-            self._placed, self.styles.offset = region, region.offset
-            self.styles.width, self.styles.height = region.size
-
-    @property
-    def room(self) -> Size:
-        """Inside the border."""
-        if self._placed:
-            return self._placed.size - (2, 2)
-        return self.size if self._room is None else self._room
+        self.room = Size()
+        """Inside the border, as `measure_panels` found it."""
 
     def resize_to(self, room: Size) -> None:
-        if room != self._room:
-            self._room = room
+        if room != self.room:
+            self.room = room
             self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -103,7 +84,7 @@ class Panel(Strips):
             self.view.theme = theme_of(self.app)
             self.view.request(*self.room)
 
-    def draw(self, focused: bool, title: Text | None = None, hint: str = "") -> None:
+    def draw(self, focused: bool, title: Text | None = None) -> None:
         view, (width, height) = self.view, self.room
         view.theme, view.focused, view.width = theme_of(self.app), focused, width
         self.set_class(focused, "focused")
@@ -113,7 +94,7 @@ class Panel(Strips):
             self.show(view.lines(width, height))
         except Exception as error:
             self.show(wrapped(describe(error), width))
-        notes = [plain(view.caveat), view.key, plain(view.position), plain(hint)]
+        notes = [plain(view.caveat), view.key, plain(view.position)]
         notes = [note for note in notes if note.plain]
         while len(notes) > 1 and sum(note.cell_len + 3 for note in notes) + 1 > width:
             notes.pop()
@@ -121,42 +102,19 @@ class Panel(Strips):
         if borders != self._borders:
             self.border_title, self.border_subtitle = self._borders = borders
 
-    def on_resize(self) -> None:
-        if self._placed is None:
-            self.post_message(self.Resized())
+    def tell_screen(self, act: Callable[[], object]) -> None:
+        if isinstance(self.screen, Performer):
+            self.screen.perform(act)
 
     def on_click(self, event: events.Click) -> None:
-        view, at = self.view, None if self._was_dragged else event.get_content_offset(self)
-        self.post_message(
-            self.Touched(self, lambda: None if at is None else view.click(at.y, at.x), True)
-        )
-
-    def on_mouse_down(self, event: events.MouseDown) -> None:
-        self._grip, self._was_dragged = event.screen_offset, False
-
-    def on_mouse_up(self) -> None:
-        self._grip = None
-
-    def on_leave(self) -> None:
-        self._grip = None
-
-    def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._grip is not None and (moved := event.screen_offset - self._grip):
-            view, self._grip, self._was_dragged = self.view, event.screen_offset, True
-            self.post_message(self.Touched(self, lambda: view.drag(*moved), False))
+        if (at := event.get_content_offset(self)) is not None:
+            self.tell_screen(partial(self.view.click, at.y, at.x))
 
     def on_mouse_scroll_down(self) -> None:
-        self.post_message(self.Touched(self, lambda: self.view.scroll(1), False))
+        self.tell_screen(partial(self.view.scroll, 1))
 
     def on_mouse_scroll_up(self) -> None:
-        self.post_message(self.Touched(self, lambda: self.view.scroll(-1), False))
-
-
-@runtime_checkable
-class Performer(Protocol):
-    """The screen that a focusable panel is on."""
-
-    def perform(self, act: Callable[[], object]) -> None: ...
+        self.tell_screen(partial(self.view.scroll, -1))
 
 
 def arrows(up_and_down: str, sideways: str = "") -> list[Binding]:
@@ -183,10 +141,6 @@ class FocusablePanel(Panel, can_focus=True):
         Binding("home", f"screen.move({-FAR})", show=False),
         Binding("end", f"screen.move({FAR})", show=False),
     ]
-
-    def tell_screen(self, act: Callable[[], object]) -> None:
-        if isinstance(self.screen, Performer):
-            self.screen.perform(act)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "switch" or self.view.can_switch
