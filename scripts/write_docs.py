@@ -1,4 +1,4 @@
-"""Writes the parts of the manual that come from the app: its pictures and its table of keys."""
+"""Writes the parts of the manual that come from the app: its pictures, keys and marks."""
 
 import asyncio
 import os
@@ -6,9 +6,9 @@ import re
 import tempfile
 from pathlib import Path
 
-from tui.actions.registry import GROUPS
+from tui.actions.registry import ACTIONS, keys_by_group
 from tui.app import ExplorerApp
-from tui.dialogs.help import MARKS
+from tui.dialogs.glossary import MARKS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SIZE = 146, 38
@@ -20,27 +20,45 @@ BLOCKS = re.compile(
 # The table, the options and the keys to press.
 PICTURES = {
     "explorer": ("titanic", {}, "enter ]"),
+    "predictions": ("penguins", {"max_leaves": 3}, "g 3"),
     "segments": (
         "credit",
-        {"holdout": 0.3, "cost": "bad=5", "max_leaves": 6, "features": "checking_status,duration"},
+        {
+            "holdout": 0.3,
+            "cost": "bad=5",
+            "max_leaves": 6,
+            "min_samples_leaf": 40,
+            "features": "checking_status,duration,credit_amount,age",
+        },
         "g 4",
     ),
     "pruning": ("credit", {"holdout": 0.3}, "g p enter"),
 }
 
 
-def keys_page():
-    page = (DOCS / "keys.md").read_text(encoding="utf-8")
-    lines = [page[: page.index("-->") + 3]]
-    for name, group in GROUPS.items():
-        lines += ["", f"| {name} | |", "|---|---|"]
-        for action in group:
-            lines.append(
-                f"| {' '.join(f'`{key}`' for key in action.shown_keys)} | {action.about} |"
-            )
-    lines += ["", "## Marks", "", "| Mark | Meaning |", "|---|---|"]
-    lines += [f"| `{mark}` | {about} |" for mark, about in MARKS.items()]
-    return "\n".join(lines) + "\n"
+def key_tables():
+    lines = []
+    for group, keys in keys_by_group().items():
+        lines += ["", f"| {group} | |", "|---|---|"]
+        for shown_keys, title in keys.items():
+            quoted = " ".join(f"`{key}`" for key in shown_keys.split())
+            lines.append(f"| {quoted} | {title} |")
+    lines += ["", "These commands have no key of their own, and are in the palette:", ""]
+    return lines + [f"- {action.title}" for action in ACTIONS.values() if not action.keys]
+
+
+def mark_table():
+    rows = [f"| `{mark}` | {meaning} |" for mark, meaning in MARKS.items()]
+    return ["", "| Mark | Meaning |", "|---|---|", *rows]
+
+
+GENERATED = {"keys.md": key_tables, "panels.md": mark_table}
+"""The pages that end in generated lines, after a comment that says so."""
+
+
+def current_page(name):
+    written, end_of_comment, _ = (DOCS / name).read_text(encoding="utf-8").partition("-->")
+    return "\n".join([written + end_of_comment, *GENERATED[name]()]) + "\n"
 
 
 def rectangles(text):
@@ -66,13 +84,14 @@ async def picture(table, options, keys):
                 await pilot.pause(0.05)
         await pilot.pause(0.2)
         svg = app.export_screenshot(title=f"dtree-tui {table}")
-    app.recovery.close(keep=False)
+    app.close_recovery()
     svg = BLOCKS.sub(rectangles, svg).replace("<text ", '<text xml:space="preserve" ')
     return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)  # it is to fetch nothing
 
 
 if __name__ == "__main__":
-    (DOCS / "keys.md").write_text(keys_page(), encoding="utf-8")
+    for page in GENERATED:
+        (DOCS / page).write_text(current_page(page), encoding="utf-8")
     (DOCS / "pictures").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as state:
         os.environ["XDG_STATE_HOME"] = state

@@ -11,13 +11,14 @@ from support import ROOT
 
 from dtcore.arguments import Parser, add_options, given_options
 from dtcore.options import OPTIONS, flag
-from scripts.write_docs import keys_page
+from scripts.write_docs import GENERATED, current_page
 
 PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 }
-KEYS = {"↑": "up", "↓": "down", "←": "left", "→": "right"}
+KEYS = {"↑": "up", "↓": "down", "←": "left", "→": "right", "Esc": "escape"}
+NAMED_KEY = re.compile(r"Enter|Space|Tab|Backspace|Home|End|Ctrl\+.")
 
 
 def pages_with(words):
@@ -75,6 +76,13 @@ def test_code(page, request, monkeypatch, capsys):
     assert [words for words in PRINTED[request.node.callspec.id] if words not in printed] == []
 
 
+def keys_of(word):
+    """A word in a walk-through is the name of a key, or else is typed letter by letter."""
+    if word in KEYS:
+        return [KEYS[word]]
+    return [word.lower()] if NAMED_KEY.fullmatch(word) else list(word)
+
+
 @pages_with("| Press | Look for |")
 async def test_walk_throughs(page):
     parser = Parser()
@@ -86,13 +94,21 @@ async def test_walk_throughs(page):
         assert steps
         async with explore(parsed.source, **given_options(parsed)) as user:
             for keys, words in steps:
-                for key in keys.replace("`", "").split():
-                    await user.press(KEYS.get(key, key.lower() if len(key) > 1 else key))
+                for word in keys.replace("`", "").split():
+                    await user.press(" ".join(keys_of(word)))
                 assert words in " ".join(user.screen.split()), f"{keys}\n{user.screen}"
 
 
-def test_the_table_of_keys_is_current():
-    assert PAGES[ROOT / "docs/keys.md"] == keys_page(), "Run scripts/write_docs.py."
+@pytest.mark.parametrize("name", GENERATED)
+def test_the_tables_of_keys_and_marks_are_current(name):
+    assert PAGES[ROOT / "docs" / name] == current_page(name), "Run scripts/write_docs.py."
+
+
+@pages_with("ommand *")
+def test_commands_are_called_as_in_the_palette(page):
+    sources = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "tui").rglob("*.py"))
+    names = re.findall(r"[Cc]ommand \[?\*([^*]+)\*", " ".join(page.split()))
+    assert [name for name in names if f'"{name}"' not in sources] == []
 
 
 def test_every_option_is_described():
@@ -107,7 +123,7 @@ def test_links_lead_somewhere(path):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*?)\??$", PAGES[target], re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(",? ", "-", heading.lower()) for heading in headings]
 
 
 def test_ci_runs_the_readmes_test_command():
