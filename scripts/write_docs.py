@@ -20,7 +20,7 @@ BLOCKS = re.compile(
 # The table, the options and the keys to press.
 PICTURES = {
     "explorer": ("titanic", {}, "enter ]"),
-    "predictions": ("penguins", {"max_leaves": 3}, "g 3"),
+    "predictions": ("iris", {"max_leaves": 3}, "g 3"),
     "segments": (
         "credit",
         {
