@@ -20,18 +20,31 @@ def _settled(screen):
     return getattr(screen, "settled", not hasattr(screen, "jobs") or not screen.jobs.running)
 
 
+def spelled_out(keys):
+    """Single keys, with those that choose each `:Command` from the palette."""
+    for key in keys.split():
+        if key.startswith(":"):
+            yield from ("ctrl+p", *("space" if one == "_" else one for one in key[1:]), "enter")
+        else:
+            yield key
+
+
 class User:
     def __init__(self, app, pilot):
         self.app, self.pilot = app, pilot
 
     async def press(self, keys):
+        """A word such as `:Set_up` chooses that command from the palette."""
         for key in keys.split():
-            await self.pilot.press(key)
-            await self.settle()
+            if key.startswith(":"):
+                await self.command(key[1:].replace("_", " "))
+            else:
+                await self.pilot.press(key)
+                await self.settle()
 
     async def burst(self, keys):
         """All at once, as over a slow connection."""
-        for key in keys.split():
+        for key in spelled_out(keys):
             self.app.post_message(events.Key(key, key_to_character(key)))
         await self.settle()
 

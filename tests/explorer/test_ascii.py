@@ -14,9 +14,11 @@ from dtcore.export import class_colour
 from tui.app import ExplorerApp
 
 TOUR = (
-    "down right enter 2 D D 3 4 5 1 g c v v v v v v v v z z f d d question_mark tab tab escape "
-    "P 7 enter s enter s enter s escape S right escape "
-    "o escape t escape E escape slash escape p enter up escape T escape O escape ctrl+p escape q"
+    "down right enter 2 3 space space 4 tab tab 5 tab space space tab 1 g c tab tab z z w w "
+    ":Stability :Look escape s escape question_mark tab tab escape "
+    ":Practise 7 enter w enter w enter w escape :Slide right escape "
+    "o escape t escape ctrl+e escape 2 slash escape p enter up escape :Set_up escape "
+    "ctrl+o escape ctrl+p escape q"
 )
 
 
@@ -40,7 +42,7 @@ async def test_no_screen_has_any_other_character(table, size):
 @pytest.mark.usefixtures("in_ascii")
 async def test_the_first_screen():
     async with explore() as user:
-        for keys in ("question_mark", "escape end up up", "enter"):
+        for keys in ("question_mark", "escape down up", "enter"):
             assert user.screen.isascii(), user.screen
             await user.press(keys)
         assert user.screen.isascii() and "Balls" in user.screen, user.screen
@@ -55,8 +57,8 @@ async def test_conditions_formulas_keys_and_colours_survive():
         panel = user.widget("working")
         line = panel.render_lines(panel.outer_size.region)[1]
         assert {one.text.strip(): one.style.color.name for one in line}["^ 6"] == class_colour(1)
-        await user.press("question_mark")
-        assert "Shift+Left H" in user["help"]
+        await user.press("question_mark tab")
+        assert "Shift+Left" in user["help"]
 
 
 @pytest.mark.usefixtures("in_ascii")

@@ -9,7 +9,6 @@ from support import state
 from dtcore.session import Exploration
 from tui.runtime.jobs import Jobs, Task
 from tui.state.session import Session
-from tui.views.view import View
 
 
 def forbidden(*_):
@@ -19,25 +18,19 @@ def forbidden(*_):
 @pytest.mark.parametrize("table", ["iris", "sine"])
 async def test_drawing_has_no_effects(monkeypatch, table):
     async with explore(table, holdout=0.3) as user:
-        await user.press("g f")
+        await user.press("g :Stability")
         screen = user.app.screen
         screen.session.select((1,))  # no result for this node is there yet
         with monkeypatch.context() as patch:
             for name in ("start", "request", "cancel", "cancel_unrequested"):
                 patch.setattr(Jobs, name, forbidden)
             patch.setattr(user.app.recovery, "note", forbidden)
-            views = [
-                view for view in vars(screen.workspace.views).values() if isinstance(view, View)
-            ]
-            panel, drawn = screen.panels[0], {}
-            for view in views:
-                if view.available and view is not screen.workspace.views.steps:
-                    panel.view = view
-                    screen.draw()
-                    drawn[view.name] = " ".join(
-                        s.text for s in panel.render_lines(panel.size.region)
-                    )
-        assert {"Tree", "Column", "Working", "Predictions", "Rows", "Leaves", "Scores"} < {*drawn}
+            screen.draw()
+            drawn = {}
+            for workspace in screen.workspaces.values():
+                for panel in workspace.in_use:
+                    drawn[panel.view.name] = " ".join(map(str, panel.view.lines(70, 20)))
+        assert {"Tree", "Column", "Working", "Predictions", "Rows", "Leaves", "Size"} < {*drawn}
         assert "Working…" in drawn["Splits"] and "That failed" not in str(drawn)
 
 

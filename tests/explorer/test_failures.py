@@ -9,14 +9,13 @@ from textual.theme import BUILTIN_THEMES
 
 async def test_every_theme_draws():
     async with explore("iris") as user:
-        await user.press("g")
-        await user.view("Predictions")
+        await user.press("g 3")
         for theme in BUILTIN_THEMES:
             user.app.theme = theme
             await user.press("right o")
             assert "Options" in user.screen
             await user.press("escape")
-            assert "failed" not in user.screen and "↑ petal" in user["side"], theme
+            assert "failed" not in user.screen and "petal_" in user["predictions"], theme
 
 
 async def test_a_failure_in_drawing_is_a_message_and_a_log(monkeypatch):
@@ -37,7 +36,7 @@ async def test_a_failure_in_drawing_is_a_message_and_a_log(monkeypatch):
 @pytest.mark.parametrize("size", [(80, 7), (80, 3), (12, 4), (1, 1)])
 async def test_a_terminal_of_a_few_lines(size):
     async with explore("iris", size) as user:
-        await user.press("g end T end down t home pagedown enter O end up up up")
+        await user.press("g end :Set_up end down right home pagedown enter ctrl+o end up up")
         await user.pilot.resize_terminal(*SMALL)
         await user.settle()
         assert user.cursor("list").startswith("sine") and not list(Path().rglob("errors.log"))
@@ -51,7 +50,7 @@ async def test_a_terminal_of_a_few_lines(size):
         ("tui.views.candidates.CandidatesView.request", "down"),
         ("tui.views.candidates.CandidatesView.lines", "down"),
         ("tui.dialogs.editing.parse_cuts", "e"),
-        ("tui.dialogs.saving.check_ending", "s enter"),
+        ("tui.dialogs.saving.check_ending", "ctrl+s enter"),
         ("dtcore.state.ModelState.save", "enter"),
     ],
 )
@@ -74,5 +73,5 @@ async def test_a_forms_error_goes_when_a_value_changes():
         await user.fill(method="reduced-error")
         await user.press("enter")
         assert "needs a holdout" in user.screen
-        await user.press("right")
+        await user.press("down")
         assert "needs a holdout" not in user.screen

@@ -11,14 +11,14 @@ import pytest
 from driver import LARGE, SMALL, explore
 from rich.cells import cell_len
 from support import case, state
-from tui.views.arrangements import Space
 
 import dtcore
 from dtcore import progress
+from tui.screens.panels import StepsPanel, ViewPanel
 
 
 def without_bars(text):
-    return " ".join(re.sub("[█▏▎▍▌▋▊▉]", " ", text).split())
+    return " ".join(re.sub("[█▏▎▍▌▋▊▉━╸─]", " ", text).split())
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -29,13 +29,12 @@ async def test_it_opens_on_the_best_split_and_enter_makes_it(size):
         assert without_bars(user.cursor("splits")).startswith(
             "Sex = female 0.333 0.1396 0.743 0.218"
         )
-        assert "⏎ split" in user["foot"] and user["foot"].endswith("q quit")
+        assert "⏎ split" in user["foot"] and "? help" in user["bar"]
         await user.press("enter")
         assert "2 leaves · training accuracy 78.7%" in user["head"]
-        await user.press("D")
-        assert without_bars(user.cursor("tree")) == "├─ Sex = female #1 314 74% ▲ 1"
+        assert "Splits of Sex = female" in user["splits"] and "314 rows" in user["tree"]
         # 161 of 170 and 72 of 144 survived: from 0.38284 to 0.28359.
-        assert user.cursor("splits").startswith("Pclass ≤ 2.5 2/2 0.284 0.0992")
+        assert user.cursor("splits").startswith("Pclass ≤ 2.5 0.284 0.0992")
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -47,14 +46,15 @@ async def test_the_gain_ratio_is_listed_beside_short_conditions(size):
 
 async def test_the_arrows_step_through_columns_and_thresholds():
     async with explore("iris") as user:
-        assert user.cursor("splits").startswith("petal_length ≤ 2.45 9/42 tie")
+        assert user.cursor("splits").startswith("petal_length ≤ 2.45 tie")
+        assert "threshold 9 of 42" in user["splits"]
         await user.press("right")
-        assert user.cursor("splits").startswith("petal_length ≤ 3.15 10/42")
+        assert user.cursor("splits").startswith("petal_length ≤ 3.15")
         assert "petal_length ≤ 3.15 ● 50 ▲ 1 ■ 0 51 rows" in user["working"]
         assert "≤ 3.15: ●50 ▲1 > 3.15: ▲49 ■50" in user["column"]
-        await user.press("shift+right h")
-        assert "13/42" in user.cursor("splits")
-        await user.press("j j l b")
+        await user.press("shift+right left")
+        assert "threshold 13 of 42" in user["splits"]
+        await user.press("down down right b")
         assert user.cursor("splits").startswith("sepal_length ≤ 5.45")
         await user.press("b")
         assert user.cursor("splits").startswith("petal_length ≤ 2.45")
@@ -79,8 +79,7 @@ async def test_every_grouping_can_be_reached_and_applied():
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_the_working_is_all_there(size):
     async with explore("tennis", size, algorithm="c45") as user:
-        await user.view("Working")
-        await user.click("working", "Node")
+        await user.focus("working")
         read = [line[1:-1] for line in user.lines("working")[1:-1]]
         for _ in range(40):
             before = user.lines("working")[1:-1]
@@ -95,8 +94,7 @@ async def test_the_working_is_all_there(size):
         "Gain = 0.9403 − 0.6935 = 0.2467",
         "Split info = −(4/14)·log₂(4/14) − (5/14)·log₂(5/14) − (5/14)·log₂(5/14) = 1.5774",
         "Gain ratio = 0.2467/1.5774 = 0.1564",
-        "gini = 1 − (3/5)² − (2/5)² = 0.4800",
-        "Classes ● no ▲ yes",
+        "● no ▲ yes",
     ):
         assert expected in read
 
@@ -125,19 +123,14 @@ async def test_grow_cut_undo_and_redo():
 
 async def test_folding_and_why_a_leaf_stopped():
     async with explore("iris", max_depth=2) as user:
-        await user.press("g D tab end")
+        await user.press("g 2 end 1")
         assert "a leaf: max depth" in user["splits"]
         assert "depth limit, 2" in user["working"]
-        await user.press("left left")
-        assert "▸petal_length > 2.45 +2" in user.cursor("tree")
-        assert "petal_width" not in user["tree"]
-        await user.press("right home minus")
-        assert "petal_width" not in user["tree"]
-        await user.press("plus down")
+        await user.press("2 up space")
+        assert "▸ 2 leaves" in user["tree"] and "petal_width" not in user["tree"]
+        await user.press("space left 1")
         assert "petal_width" in user["tree"]
         assert "all its rows have the same target" in user["splits"]
-        await user.press("backspace space")
-        assert "petal" not in user["tree"]
 
 
 async def test_options_change_without_a_restart():
@@ -155,7 +148,7 @@ async def test_options_change_without_a_restart():
 
 async def test_the_working_of_three_classes_fits_a_small_screen():
     async with explore("iris", SMALL) as user:
-        await user.view("Working")
+        await user.press("w")
         for words in (
             "Node ● 50 ▲ 50 ■ 50",
             "≤ 2.45 ● 50 ▲ 0 ■ 0",
@@ -172,20 +165,21 @@ async def test_large_figures_fit_a_small_screen():
     async with explore(frame, SMALL, target="y", task="regression") as user:
         # The mean is 400,000, and the squares are 2 × (16 + 4) × 10^10 over four rows.
         assert f"std dev {1e11**0.5:,.0f}" in user["tree"]
-        await user.view("Working")
+        await user.press("w")
         assert "= 400,000,000,000/4 = 100,000,000,000" in user["working"]
 
 
 async def test_a_deep_tree_shows_its_depths():
     async with explore("titanic", (28, 24)) as user:
-        await user.press("g D tab" + " down" * 12)
-        depth = len(user.app.screen.session.path)
-        assert depth > 6 and user.cursor("tree").startswith(str(depth))
+        await user.press("g 2 end")
+        assert len(user.app.screen.session.path) > 6 and "levels above" in user["tree"]
 
 
 async def test_a_change_of_kind_cuts_only_that_columns_splits():
     async with explore("titanic", features="Sex,Pclass") as user:
-        await user.press("g T down down c enter")
+        await user.press("g :Set_up down down e")
+        await user.fill(kind="category")
+        await user.press("enter enter")
         assert "splits on Pclass no longer fit" in user["status"] and "2 leaves" in user["head"]
 
 
@@ -193,8 +187,8 @@ async def test_one_key_brings_an_identifier_in():
     async with explore("watermelon", algorithm="id3") as user:
         await user.press("end")
         assert "编号 left out" in user.cursor("splits")
-        await user.press("i")
-        assert user.cursor("splits").startswith("编号 ≤ 8.5")
+        await user.press("enter")
+        assert user.cursor("splits").startswith("编号 (17 branches)")
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -202,12 +196,18 @@ async def test_categories_are_plotted_and_chinese_lines_up(size):
     async with explore("watermelon", size, algorithm="id3") as user:
         await user.press("g")
         assert {cell_len(line) for line in user.screen.splitlines()} == {size[0]}
-        await user.press("2 D")
-        assert re.search(r"色泽 = 浅白 #\d no rows", user["tree"])
-        await user.view("Predictions")
+        await user.press("2")
+        assert "色泽 = 浅白" in user["tree"] and "0 rows" in user["tree"]
+        await user.press("3")
         assert {cell_len(line) for line in user.screen.splitlines()} == {size[0]}
-        assert "模糊 清晰 稍糊" in user["side"]
-        assert "Held as typical here" in user["side"]
+        assert "模糊 清晰 稍糊" in user["predictions"]
+        assert "Predictions for 色泽 = " in user["predictions"]
+
+
+def axes(user):
+    """The names under the plot and over it."""
+    lines = [line[1:-1].split() for line in user.lines("predictions")[1:-1]]
+    return next(words[0] for words in lines[:0:-1] if len(words) == 1), lines[0][0]
 
 
 def background(user, x, y):
@@ -220,12 +220,12 @@ def background(user, x, y):
 
 async def test_regions_follow_the_tree_and_the_axes_can_change():
     async with explore("iris") as user:
-        await user.view("Predictions")
-        assert "↑ petal_width → petal_length" in user["side"]
+        await user.press("3")
+        assert axes(user) == ("petal_length", "petal_width")
         assert background(user, 0.15, 0.3) == background(user, 0.9, 0.7)
-        cut = user.lines("side")[4].index("┆")
-        await user.press("L L")
-        assert user.lines("side")[4].index("┆") > cut
+        cut = user.lines("predictions")[4].index("┆")
+        await user.press("shift+right shift+right")
+        assert user.lines("predictions")[4].index("┆") > cut
         await user.press("g")
         assert (
             len(
@@ -237,10 +237,10 @@ async def test_regions_follow_the_tree_and_the_axes_can_change():
             )
             == 3
         )
-        await user.press("a")
+        await user.press(":axes")
         await user.fill(y="sepal_width")
         await user.press("enter")
-        assert "↑ sepal_width" in user["side"] and "petal_width 1.3" in user["side"]
+        assert axes(user)[1] == "sepal_width" and "petal_width = 1.3" in user["predictions"]
 
 
 def players():
@@ -257,7 +257,7 @@ def players():
 async def test_a_regression_on_two_columns_is_drawn_over_both():
     async with explore(players(), target="pay", task="regression") as user:
         await user.press("g 3")
-        assert "3 leaves" in user["head"] and "↑ hits → years" in user["predictions"]
+        assert "3 leaves" in user["head"] and axes(user) == ("years", "hits")
         corners = [(0.15, 0.25), (0.15, 0.75), (0.85, 0.25), (0.85, 0.75)]
         new_high, new_low, old_high, old_low = (background(user, *at) for at in corners)
         assert new_high == new_low and len({new_low, old_low, old_high}) == 3
@@ -265,14 +265,14 @@ async def test_a_regression_on_two_columns_is_drawn_over_both():
 
 async def test_a_line_along_one_column_has_only_the_trees_steps():
     async with explore(players(), target="pay", task="regression") as user:
-        await user.press("g 3 a")
+        await user.press("g 3 :axes")
         await user.fill(y="pay")
         await user.press("enter")
-        view = user.app.screen.workspace.views.predictions
+        view = user.app.screen.predictions
         line = user.app.screen.jobs.get("plane").value.grid.predicted
         assert view.axes() == (0, None)
         assert [round(pay) for pay, _ in groupby(line)] == [100, 400]
-        assert "Held as typical here: hits 83." in user["predictions"]  # the lower median
+        assert "Predictions for hits = 83." in user["predictions"]  # the lower median
 
 
 async def test_regression_has_steps_and_predicted_against_actual():
@@ -280,17 +280,19 @@ async def test_regression_has_steps_and_predicted_against_actual():
         assert "split variance reduction ▾" in user["splits"]
         await user.press("g")
         assert "1,000 leaves · training R² 1.000" in user["head"]
-        await user.view("Predictions")
-        assert "↑ y → x" in user["side"] and any("\u2800" < c <= "\u28ff" for c in user["side"])
+        await user.press("3")
+        assert axes(user) == ("x", "y")
+        assert any("\u2800" < dots <= "\u28ff" for dots in user["predictions"])
         await user.press("tab end")
-        assert "of 1,999" in user["tree"] and "Zoomed" in user["side"]
-        await user.view("Fit")
-        assert "↑ predicted → actual y" in user["side"] and "•" in user["side"]
+        assert "of 1,999" in user["tree"] and "Zoomed" in user["predictions"]
+        await user.press("tab space")
+        assert "actual y" in user["predictions"] and "•" in user["predictions"]
 
 
 async def test_zoom_gives_a_panel_the_screen():
     async with explore("iris", SMALL) as user:
-        await user.press("v z")
+        await user.focus("working")
+        await user.press("z")
         assert "Splits of" not in user.screen and user.widget("working").outer_size == (80, 20)
         await user.press("right")
         assert "≤ 3.15" in user["working"]
@@ -300,15 +302,9 @@ async def test_zoom_gives_a_panel_the_screen():
 
 async def test_help_and_palette_come_from_the_actions():
     async with explore("iris", (100, 70)) as user:
-        await user.press("question_mark")
+        await user.press("question_mark tab")
         assert "Cut the node back to a leaf" in user.screen
-        await user.press("escape ctrl+p")
-        await user.pilot.press(*"grow everything")
-        await user.app.workers.wait_for_complete()
-        await user.pilot.pause(0.3)
-        await user.press("enter")
-        await user.pilot.pause()
-        await user.settle()
+        await user.press("escape :grow_all")
         assert "9 leaves" in user["head"]
 
 
@@ -318,12 +314,9 @@ async def test_the_mouse():
         assert user.cursor("splits").startswith("sepal_length")
         await user.click("foot", "grow")
         assert "9 leaves" in user["head"]
-        await user.press("D")
         await user.click("tree", "> 2.45")
-        assert "petal_length > 2.45" in user.cursor("tree")
-        await user.click("column", "Rows")
-        assert "of 100" in user["rows"]
-        await user.click("workspaces", "Scores")
+        assert "Splits of petal_length > 2.45" in user["splits"]
+        await user.click("bar", "Scores")
         assert "majority 33.3%" in user["scores"]
 
 
@@ -347,9 +340,7 @@ async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
     async with explore("iris") as user:
         await user.pilot.press("g", "down", "down", "x")
         await user.pilot.pause(0.3)
-        assert (
-            "Growing" in user["status"] and "40%" in user["status"] and "Wait for" in user["status"]
-        )
+        assert "Growing" in user["foot"] and "40%" in user["foot"] and "Wait for" in user["status"]
         assert user.cursor("splits").startswith("sepal_length")
         await user.press("escape")
         release.set()
@@ -361,14 +352,25 @@ async def test_long_work_shows_progress_and_escape_cancels_it(monkeypatch):
 async def test_users_text_is_shown_as_typed():
     async with explore(case("markup_names"), target="y") as user:
         await user.press("g")
-        assert all(words in user["tree"] for words in ("mass [kg]", "[low]", "[/high]"))
-        await user.press("D")
         assert all(words in user["tree"] for words in ("mass [kg] ≤ 2.5", "[low]", "[/high]"))
         await user.press("e")
         assert "Split mass [kg] by hand" in user.screen
     frame = pd.DataFrame({"a\x1b[31m[/]": ["\x07p", "q"] * 2, "y": ["[b", "x\ny"] * 2})
     async with explore(frame, target="y") as user:
-        for key in ("enter", "backspace", *"vvvvvvvvvvD", "t", "escape", "a", "escape", "T"):
+        for key in [
+            "enter",
+            "backspace",
+            "2",
+            "3",
+            "4",
+            "5",
+            "1",
+            "t",
+            "escape",
+            ":axes",
+            "escape",
+            ":Set_up",
+        ]:
             await user.press(key)
             assert not {"\x1b", "\x07"} & set(user.screen) and "That failed" not in user.screen
 
@@ -389,36 +391,24 @@ async def test_users_text_is_shown_as_typed():
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_awkward_tables_survive_every_view(name, size):
     async with explore(case(name), size, target="y") as user:
-        workspace, seen = user.app.screen.workspace, set()
-
-        async def press(keys):
-            for key in keys.split():
-                await user.burst(key)
-                assert "That failed" not in user.screen, user.screen
-                seen.update([workspace.space, *(place.view for place in workspace.places)])
-
+        screen, seen = user.app.screen, set()
         for keys in ("right", "g", "2 end", "2 backspace"):
-            await press(f"{keys} 2 D D 1 F")
-            is_filtering = "Filter:" in user.screen
-            assert is_filtering or not user.app.screen.session.has_candidates
-            await press("x escape" if is_filtering else "escape")
-            for _ in range(12):  # through every tab, until the round is complete
-                left = workspace.space
-                await press("v")
-                if (left, workspace.space) == (Space.SCORES, Space.SPLIT):
-                    break
-        views = workspace.views
-        assert {*Space, views.diagram, views.outline, views.working, views.rows} <= seen
+            await user.burst(keys)
+            for number, workspace in enumerate(screen.workspaces.values(), 1):
+                for key in (str(number), *["tab"] * (len(workspace.in_use) - 1)):
+                    await user.burst(key)
+                    assert "That failed" not in user.screen, user.screen
+                    seen.add(type(screen.focused))
+            await user.burst("1 slash x escape" if screen.session.has_candidates else "1")
+        assert seen == {*ViewPanel.__subclasses__()} - {StepsPanel}
         assert not list(Path().rglob("errors.log"))
 
 
 async def test_a_threshold_is_shown_in_full():
     async with explore(case("rounded_rule"), SMALL, target="y") as user:
-        assert "≤ 0.0125" in user.cursor("splits") and "≤ 0.0125" in user["side"]
+        assert "≤ 0.0125" in user.cursor("splits") and "≤ 0.0125" in user["column"]
         await user.press("enter")
-        assert "≤ 0.0125" in user["tree"] and "> 0.0125" in user["tree"]
-        await user.press("D")
-        assert "rate ≤ 0.0125" in user["tree"]
+        assert "rate ≤ 0.0125" in user["tree"] and "rate > 0.0125" in user["tree"]
 
 
 async def test_without_colour_the_regions_still_differ(monkeypatch):
@@ -430,12 +420,12 @@ async def test_without_colour_the_regions_still_differ(monkeypatch):
 
 async def test_resizing_moves_the_working():
     async with explore("iris", SMALL) as user:
-        assert "Tree │ Working" in user.screen and "petal_length plot" in user["column"]
+        assert "Tree │ Working" in user.screen and "Column · petal_length" in user["column"]
         for size in ((200, 50), (30, 8), (200, 50)):
             await user.pilot.resize_terminal(*size)
             await user.settle()
             assert "That failed" not in user.screen
-        assert "Gain ratio = 0.9183/0.9183" in user["working"] and "◆" in user["column"]
+        assert "Gain = 0.6667 − 0.3333" in user["working"] and "◆" in user["column"]
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -451,7 +441,7 @@ async def test_misclassification_is_chosen_ranked_and_worked_out(size):
     async with explore("tennis", size, algorithm="id3", criterion="misclassification") as user:
         # Outlook leaves 4 of the 14 wrong, where the root has 5.
         assert without_bars(user.cursor("splits")).endswith("tie 0.286 0.0714 0.343 0.694 0.247")
-        await user.view("Working")
+        await user.focus("working")
         assert "Gain = 0.3571 − 0.2857 = 0.0714" in user["working"]
 
 
@@ -471,7 +461,7 @@ async def test_escape_leaves_a_pruning_whose_preview_is_still_being_worked_out(m
         await user.pilot.press("up", "escape")
         release.set()
         await user.settle()
-        assert "Left the tree unpruned" in user["status"]
+        assert "The tree is as it was" in user["status"]
 
 
 async def test_the_question_on_quitting_the_command_promises_no_tree():

@@ -36,10 +36,10 @@ async def test_a_cost_has_its_baseline():
         "down e 2 4 enter",
         "g ] x",
         "g >",
-        "g C 5 enter",
-        "g i",
+        "g :Costs 5 enter",
+        "g :leave_out",
         "g p enter up up up enter",
-        "g S enter",
+        "g :Slide enter",
     ],
 )
 async def test_every_choice_gives_one_label_and_undo_takes_it_back(keys):
@@ -56,7 +56,7 @@ async def test_the_algorithms_own_steps_and_names_are_no_choices():
         await user.fill(max_depth="3")  # before any tree was scored
         await user.press("enter enter n home g p enter enter")
         assert "Pruned from" in user["status"]
-        await user.press("4 N a enter")
+        await user.press("4 enter a enter")
         assert "is called a" in user["status"] and LABEL not in user["head"]
 
 
@@ -76,7 +76,7 @@ async def test_a_first_holdout_is_not_labelled_and_nor_is_that_of_another_target
         assert "holdout" in user["head"] and LABEL not in user["head"]
         await user.press("home x")
         assert LABEL in user["head"]
-        await user.press("T home t enter g")
+        await user.press(":Set_up home right enter g")
         assert "holdout" in user["head"] and LABEL not in user["head"]
 
 
@@ -107,7 +107,7 @@ async def test_one_count_of_rows_and_the_number_left_out(dtree, in_database):
     async with explore("p.csv", target="sex", in_database=in_database) as user:
         assert "333 rows (11 left out)" in user["head"] and "333 rows" in user["tree"]
         assert "Left out 11 rows with no sex." in user["status"]
-        await user.press("T")
+        await user.press(":Set_up")
         assert "333 rows (11 left out)" in user.screen
         assert "Left out 11 rows with no sex." in user.screen
     assert "333 rows (11 left out)" in dtree("columns", "p.csv", "--target", "sex").out

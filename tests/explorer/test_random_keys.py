@@ -7,14 +7,21 @@ import pytest
 from driver import LARGE, SMALL, explore
 from support import bundled, state
 from textual.screen import Screen
-from tui.views.arrangements import Space
 
 from tui.actions.registry import ACTIONS
+from tui.dialogs.dialog import Dialog
 from tui.screens.explorer import Explorer
+from tui.screens.panels import ViewPanel
+from tui.screens.starting import Starting
 
 LEAVING = {"quit", "open", "recover", "palette", "evaluate", "columns"}
-EXPLORING = [action.keys.split(",")[0] for name, action in ACTIONS.items() if name not in LEAVING]
-EXPLORING += ["enter"] * 8 + ["down", "right", "v", "escape"] * 4 + ["n", "g", "1", "D", "tab"] * 2
+EXPLORING = [
+    action.keys.split(",")[0] or ":" + action.title.replace(" ", "_")
+    for name, action in ACTIONS.items()
+    if name not in LEAVING
+]
+EXPLORING += ["up", "left", "shift+left", "shift+right", "pageup", "pagedown", "home", "end"]
+EXPLORING += ["enter"] * 8 + ["down", "right", "tab", "escape"] * 4 + ["n", "g", "1", "space"] * 2
 TYPING = ["enter", "down", "right", "up", "left", "tab", "backspace", "minus", *"0159ay"]
 NEVER = {"q", "ctrl+c", "ctrl+q", "escape"}
 """On other screens than the explorer, which are left when their keys have been pressed."""
@@ -23,28 +30,28 @@ SIZES = [(1, 1), (4, 3), (12, 6), (30, 5), (9, 30), (45, 14), SMALL, (110, 30), 
 # The keys that lead from a grown tree's root to each dialog and screen, and its name.
 OF_A_TREE = {
     "question_mark": "Help",
-    "ctrl+p": "Palette",
+    "ctrl+p": "Commands",
     "slash": "Find a node",
     "1 e": "Split ",
-    "end N": "Name leaf",
+    "end :Name": "Name leaf",
     "p": "Prune",
     "o": "Options",
-    "C": "Costs",
-    "a": "Axes",
+    ":Costs": "Costs",
+    ":axes": "Axes",
     "t": "Try a row",
-    "s": "Save the tree",
-    "E": "Export",
-    "P": "Practice",
-    "T": "SetUp",
-    "T down O": "The order of",
-    "T w": "Keep only these rows",
-    "T o": "How the table is read",
-    "T down space escape": "Leave the set-up?",
+    "ctrl+s": "Save the tree",
+    "ctrl+e": "Export",
+    ":Practise": "Practice",
+    ":Set_up": "SetUp",
+    ":Set_up down :in_order": "The order of",
+    ":Set_up :Keep": "Keep only these rows",
+    ":Set_up o": "How the table is read",
+    ":Set_up down space escape": "Leave the set-up?",
 }
 
 
 def name_of(screen):
-    return getattr(screen, "heading", type(screen).__name__)
+    return screen.heading if isinstance(screen, Dialog) else type(screen).__name__
 
 
 class Monkey:
@@ -61,7 +68,7 @@ class Monkey:
         screen = self.app.screen
         self.seen |= {type(screen), self.app.theme, tuple(self.app.size)}
         if isinstance(screen, Explorer):
-            self.seen |= {screen.workspace.space, *(one.view for one in screen.workspace.places)}
+            self.seen |= {type(panel) for panel in screen.workspace.panels if panel.display}
 
     async def press(self, keys):
         for key in keys.split():
@@ -76,13 +83,13 @@ class Monkey:
         screen = self.app.screen
         if isinstance(screen, Explorer):
             return self.chance.choice(EXPLORING)
-        own = {key for key, (node, *_) in screen.active_bindings.items() if node is screen}
+        own = {key for key, (node, *_) in screen.active_bindings.items() if node is not self.app}
         keys = [*sorted(own - NEVER - {"slash"}), *TYPING]
         return self.chance.choice([k for k in keys if not (self._may_quit and k in ("y", "enter"))])
 
     @property
     def _may_quit(self):
-        return name_of(self.app.screen) in ("Unsaved work", "Palette")
+        return name_of(self.app.screen) in ("Unsaved work", "Commands")
 
     async def click(self):
         """Anywhere but on the last line, which offers to quit."""
@@ -111,13 +118,7 @@ class Monkey:
 
     async def back_to_the_tree(self):
         session = self.app.explorer.session
-        await self.back_to(
-            lambda: (
-                self.app.screen is self.app.explorer
-                and not session.pruning
-                and session.cursor.filter is None
-            )
-        )
+        await self.back_to(lambda: self.app.screen is self.app.explorer and not session.mode)
 
     async def undo_all(self):
         while "nothing to undo" not in self.app.explorer.message.words:
@@ -141,12 +142,13 @@ def seed(request):
 
 async def tour_the_workspaces(monkey, count):
     app = monkey.app
-    start, workspace = app.model, app.explorer.workspace
-    for stop in ("2 D D", "3", "4", "5", "2 1 home F", "2 D", "1 S", "1 home g p enter"):
+    start = app.model
+    stops = "2", "3", "4 tab tab", "5 tab tab", "2 home 1 slash", "1 tab tab tab", "s", "1 :Slide"
+    for stop in (*stops, "2 home g p enter"):
         await monkey.press(stop)
         await monkey.wander(count)
         await monkey.back_to_the_tree()
-    assert {*Space, workspace.views.diagram, workspace.views.outline} <= monkey.seen
+    assert {*ViewPanel.__subclasses__()} <= monkey.seen
     await monkey.undo_all()
     assert state(app.model) is state(start) and "1 leaf" in monkey.user["head"]
 
@@ -176,15 +178,15 @@ async def test_no_keys_break_it_on_a_database(seed, store, stays, small_sample):
     options = {"target": "Survived", "max_depth": 3, "holdout": 0.3, "in_database": stays}
     async with explore(store.source, SMALL, **options) as user:
         monkey, chooser = Monkey(user, seed), user.app.screen
-        for keys, name in {"slash": "Open a table", "s": "Open a query"}.items():
-            await monkey.visit(keys, name)
-            await monkey.back_to(lambda: user.app.screen is chooser)
+        await monkey.visit("home enter", "Open a query")
+        await monkey.back_to(lambda: user.app.screen is chooser)
         await monkey.resize(SIZES[1])
         await monkey.press("end enter")
         await monkey.resize(SMALL)
         assert state(user.app.model).data.table.is_sample == stays
         await tour_the_workspaces(monkey, 10)
-        for keys, name in {"T": "SetUp", "A": "TableChooser", "A end enter": "Evaluation"}.items():
+        screens = {":Set_up": "SetUp", ":Evaluate": "TableChooser", ":Evaluate end enter": "Evalu"}
+        for keys, name in screens.items():
             await monkey.visit(keys, name)
             await monkey.back_to_the_tree()
 
@@ -203,29 +205,32 @@ async def test_no_keys_break_a_dialog_or_a_screen(seed, store):
             await monkey.undo_all()
             await monkey.press("2 home g home")
             if path:
-                await monkey.press(keys[0])
+                first, _, keys = keys.partition(" ")
+                await monkey.press(first)
                 await user.paste(path)
-            await monkey.visit(keys[bool(path) :], name)
+            await monkey.visit(keys, name)
             await monkey.back_to_the_tree()
 
         for keys, name in OF_A_TREE.items():
             await visit(keys, name)
         Path("taken.json").write_text("{}")
-        await visit("s enter", "Replace the file?", "taken.json")
-        await visit("A", "EvaluationBrowser")
-        await visit("A enter", "EvaluationScreen", "later.csv")
-        await visit("A enter m", "Which class", "later.csv")
-        await visit("A enter r", "Refit", "later.csv")
-        await visit("A enter E", "Export the evaluation", "later.csv")
-        await visit("R d", "Discard?")
-        await visit("O", "Chooser")
-        await visit("O f", "Browser")
-        await visit("O f ctrl+o", "How the file is read")
-        await visit("O d", "Open a database")
-        await visit("O end up up enter", "Counts")
-        await visit("O enter", "TableChooser", store.source)
+        await visit("ctrl+s enter", "Replace the file?", "taken.json")
+        await visit(":Evaluate", "EvaluationBrowser")
+        await visit(":Evaluate enter", "EvaluationScreen", "later.csv")
+        await visit(":Evaluate enter :Match", "Which class", "later.csv")
+        await visit(":Evaluate enter :Refit", "Refit", "later.csv")
+        await visit(":Evaluate enter ctrl+e", "Export the evaluation", "later.csv")
+        await visit(":Restore x", "Discard?")
+        await visit("ctrl+o", "Chooser")
+        await visit("ctrl+o ctrl+o", "Browser")
+        await visit("ctrl+o ctrl+o :How", "How the file is read")
+        await visit("ctrl+o :database", "Open a database")
+        await visit("ctrl+o enter", "Counts")
+        await visit("ctrl+o enter", "TableChooser", store.source)
         await visit("x n q", "Unsaved work")
-    assert {one for one in all_below(Screen) if not one.__subclasses__()} <= monkey.seen
+    assert {one for one in all_below(Screen) if not one.__subclasses__()} <= monkey.seen | {
+        Starting
+    }
 
 
 def all_below(base):

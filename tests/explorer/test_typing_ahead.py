@@ -19,12 +19,12 @@ async def test_a_threshold_typed_into_a_dialog_that_is_still_opening():
     async with explore("credit", SMALL) as user:
         await user.burst("down down down e ctrl+u 2 4 enter")
         assert titles(user.app.model) == ["duration ≤ 24"]
-        assert "duration ✎" in user["tree"] and "≤ 24" in user["tree"]
+        assert "✎" in user["tree"] and "duration ≤ 24" in user["tree"]
 
 
 async def test_a_file_name_and_an_option():
     async with explore("iris") as user:
-        await user.burst("o down down down down 1 enter g s ctrl+u o u t enter")
+        await user.burst("o down down 1 enter g ctrl+s ctrl+u o u t enter")
         assert "2 leaves" in user["head"] and "Saved as out" in user["status"]
         assert Path("out").exists()
 
@@ -59,26 +59,27 @@ def in_use(model):
 
 async def test_no_key_is_lost_while_the_set_up_view_works(large):
     async with explore(large, SMALL, target="y", max_depth=2) as user:
-        await user.press("g T")
+        await user.press("g :Set_up")
         await user.burst("space down space down space enter")
         assert in_use(user.app.model) == ["d", "e"]
 
 
 async def test_escape_drops_the_keys_that_wait_in_the_set_up_view(large, monkeypatch):
     async with explore(large, SMALL, target="y") as user:
-        await user.press("T")
+        await user.press(":Set_up")
         release = threading.Event()
         monkeypatch.setattr("tui.state.loading.prepare", lambda *_: release.wait(60))
         await user.pilot.press("space", "down", "space")
-        assert "your keys are waiting" in user["status"]
+        await user.pilot.pause(0.3)
+        assert "Your keys are waiting." in user["foot"]
         await user.press("escape")
         release.set()
-        assert "Cancelled" in user["status"] and "ignored" not in user["list"]
+        assert "Cancelled" in user["status"] and "–" not in user["list"]
 
 
 async def test_no_key_is_lost_while_a_column_is_left_out(large):
     async with explore(large, SMALL, target="y") as user:
-        await user.burst("i home i home i")
+        await user.burst(":leave_out home :leave_out home :leave_out")
         assert len(in_use(user.app.model)) == 2
 
 
@@ -86,9 +87,9 @@ async def test_a_second_export_does_not_cancel_the_first(monkeypatch):
     release, handout = threading.Event(), Model.export
     monkeypatch.setattr(Model, "export", lambda *given: release.wait(60) and handout(*given))
     async with explore("tennis") as user:
-        await user.press("g E")
+        await user.press("g ctrl+e")
         await user.fill(format="worked solution, in Markdown")
-        await user.pilot.press("enter", "E", "enter")
+        await user.pilot.press("enter", "ctrl+e", "enter")
         release.set()
         await user.settle()
     assert len([*Path().glob("tennis_tree*")]) == 2
@@ -104,5 +105,5 @@ async def test_an_export_waits_for_the_labels_that_are_being_matched(monkeypatch
     frame.assign(play=frame.play + ".").to_csv("new.csv", index=False)
     async with explore("tree.json", data="new.csv") as user:
         monkeypatch.setattr("tui.screens.evaluation.evaluate_tree", slowly)
-        await user.burst("m enter E enter")
+        await user.burst(":Match enter ctrl+e enter")
     assert re.search(r"now +14 +100.0%", Path("tennis_tree_evaluation.txt").read_text())
