@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(
-        prog="dtree-tui", description="Explore decision trees. In it, ? lists the keys."
+        prog="dtree-tui", description="Explore decision trees. In it, ? opens the help."
     )
     parser.add_argument(
         "source", nargs="?", metavar="DATA | TREE.json", help=f"{DATA_HELP}; or a saved tree"

@@ -284,7 +284,7 @@ def wrap_phrases(phrases: Iterable[str], width: int, between: str) -> list[str]:
 def _broken(phrase: str, width: int) -> list[str]:
     """A phrase in lines of a width. A line ends after a word or an underscore, and not a sign."""
     words = re.split(r"(?<=[\w,][ _])(?=\w)", phrase)
-    return [line.rstrip() for line in wrap_phrases(words, width + 1, between="")]
+    return [line.rstrip() for line in wrap_phrases(words, width, between="")]
 
 
 def _wrap_pieces(phrases: Iterable[Line], width: int, between: str) -> list[Line]:

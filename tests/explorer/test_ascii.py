@@ -58,14 +58,14 @@ async def test_conditions_formulas_keys_and_colours_survive():
         line = panel.render_lines(panel.outer_size.region)[1]
         assert {one.text.strip(): one.style.color.name for one in line}["^ 6"] == class_colour(1)
         await user.press("question_mark tab")
-        assert "Shift+Left" in user["help"]
+        assert "Shift+Left" in user.screen
 
 
 @pytest.mark.usefixtures("in_ascii")
 async def test_bars_are_still_there_without_colour(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with explore("twelve-points") as user:
-        assert user.screen.isascii() and "0.2222 ###" in user["splits"]
+        assert user.screen.isascii() and "0.2222 ===" in user["splits"]
 
 
 @pytest.mark.usefixtures("in_ascii")

@@ -27,7 +27,7 @@ async def test_costs_relabel_at_once_and_g_grows_under_them():
         await user.fill(cost_0="5")
         # Only the leaf of 381 loans, 38 of them bad, stays good, as in rpart's tree.
         assert "training 547 42.3% 87.3%" in user["result"]
-        assert "2 of 4 leaves would change class" in user["result"]
+        assert "2 leaves of 4 would change class" in user["result"]
         await user.press("enter")
         assert "Relabelled 2 leaves" in user["status"]
         assert "training cost 547" in user["head"]

@@ -39,7 +39,7 @@ async def test_a_terminal_of_a_few_lines(size):
         await user.press("g end :Set_up end down right home pagedown enter ctrl+o end up up")
         await user.pilot.resize_terminal(*SMALL)
         await user.settle()
-        assert user.cursor("list").startswith("sine") and not list(Path().rglob("errors.log"))
+        assert user.cursor("list").startswith("xor") and not list(Path().rglob("errors.log"))
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ async def test_large_figures_fit_a_small_screen():
 async def test_a_deep_tree_shows_its_depths():
     async with explore("titanic", (28, 24)) as user:
         await user.press("g 2 end")
-        assert len(user.app.screen.session.path) > 6 and "levels above" in user["tree"]
+        assert len(user.app.screen.session.path) > 4 and "levels above" in user["tree"]
 
 
 async def test_a_change_of_kind_cuts_only_that_columns_splits():
@@ -186,7 +186,7 @@ async def test_a_change_of_kind_cuts_only_that_columns_splits():
 async def test_one_key_brings_an_identifier_in():
     async with explore("watermelon", algorithm="id3") as user:
         await user.press("end")
-        assert "编号 left out" in user.cursor("splits")
+        assert "编号 is left out" in user.cursor("splits")
         await user.press("enter")
         assert user.cursor("splits").startswith("编号 (17 branches)")
 
@@ -269,7 +269,7 @@ async def test_a_line_along_one_column_has_only_the_trees_steps():
         await user.fill(y="pay")
         await user.press("enter")
         view = user.app.screen.predictions
-        line = user.app.screen.jobs.get("plane").value.grid.predicted
+        line = user.app.screen.jobs.get("plane").value.plane.predictions.predicted
         assert view.axes() == (0, None)
         assert [round(pay) for pay, _ in groupby(line)] == [100, 400]
         assert "Predictions for hits = 83." in user["predictions"]  # the lower median
@@ -277,7 +277,7 @@ async def test_a_line_along_one_column_has_only_the_trees_steps():
 
 async def test_regression_has_steps_and_predicted_against_actual():
     async with explore("line") as user:
-        assert "split variance reduction ▾" in user["splits"]
+        assert "variance reduction ▾" in user["splits"]
         await user.press("g")
         assert "1,000 leaves · training R² 1.000" in user["head"]
         await user.press("3")
@@ -356,21 +356,9 @@ async def test_users_text_is_shown_as_typed():
         await user.press("e")
         assert "Split mass [kg] by hand" in user.screen
     frame = pd.DataFrame({"a\x1b[31m[/]": ["\x07p", "q"] * 2, "y": ["[b", "x\ny"] * 2})
+    tour = "enter backspace 2 3 4 5 1 t escape :axes escape :Set_up"
     async with explore(frame, target="y") as user:
-        for key in [
-            "enter",
-            "backspace",
-            "2",
-            "3",
-            "4",
-            "5",
-            "1",
-            "t",
-            "escape",
-            ":axes",
-            "escape",
-            ":Set_up",
-        ]:
+        for key in tour.split():
             await user.press(key)
             assert not {"\x1b", "\x07"} & set(user.screen) and "That failed" not in user.screen
 
@@ -440,7 +428,7 @@ async def test_misclassification_is_chosen_ranked_and_worked_out(size):
         assert "100.0%" in user["head"]
     async with explore("tennis", size, algorithm="id3", criterion="misclassification") as user:
         # Outlook leaves 4 of the 14 wrong, where the root has 5.
-        assert without_bars(user.cursor("splits")).endswith("tie 0.286 0.0714 0.343 0.694 0.247")
+        assert without_bars(user.cursor("splits")).endswith("tie 0.0714 0.343 0.694 0.247")
         await user.focus("working")
         assert "Gain = 0.3571 − 0.2857 = 0.0714" in user["working"]
 

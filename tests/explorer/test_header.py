@@ -24,7 +24,7 @@ async def test_a_cost_has_its_baseline():
             await user.press(keys)
             assert user["head"].startswith("credit") and user["head"].endswith(", baseline 0.700")
         assert "→" in user["head"] and LABEL in user["head"]
-        await user.press("5")
+        await user.press("5 z")
         assert "baseline cost 490 210" in user["scores"]
 
 

@@ -48,7 +48,7 @@ def large(monkeypatch):
         time.sleep(0.3)
         return prepare(*arguments)
 
-    monkeypatch.setattr("tui.state.loading.prepare", slowly)
+    monkeypatch.setattr("tui.state.setting.prepare", slowly)
     monkeypatch.setattr("dtcore.session.operations.prepare", slowly)
     return random_table(0, 2, 0, rows=30_000)
 
@@ -68,7 +68,7 @@ async def test_escape_drops_the_keys_that_wait_in_the_set_up_view(large, monkeyp
     async with explore(large, SMALL, target="y") as user:
         await user.press(":Set_up")
         release = threading.Event()
-        monkeypatch.setattr("tui.state.loading.prepare", lambda *_: release.wait(60))
+        monkeypatch.setattr("tui.state.setting.prepare", lambda *_: release.wait(60))
         await user.pilot.press("space", "down", "space")
         await user.pilot.pause(0.3)
         assert "Your keys are waiting." in user["foot"]
@@ -85,7 +85,12 @@ async def test_no_key_is_lost_while_a_column_is_left_out(large):
 
 async def test_a_second_export_does_not_cancel_the_first(monkeypatch):
     release, handout = threading.Event(), Model.export
-    monkeypatch.setattr(Model, "export", lambda *given: release.wait(60) and handout(*given))
+
+    def once_released(*given, **named):
+        release.wait(60)
+        return handout(*given, **named)
+
+    monkeypatch.setattr(Model, "export", once_released)
     async with explore("tennis") as user:
         await user.press("g ctrl+e")
         await user.fill(format="worked solution, in Markdown")

@@ -7,6 +7,7 @@ from dtcore.analysis import rarest_classes
 from dtcore.errors import DtreeError
 from dtcore.fit import Candidate
 from dtcore.session import (
+    Change,
     PracticeRound,
     PricedSplit,
     apply_pruning,
@@ -21,6 +22,7 @@ from dtcore.session import (
     price_split,
     rounded_split,
     split_node,
+    with_row_numbers_as_asked,
 )
 from dtcore.state import ModelState
 from dtcore.tree import Classification
@@ -158,11 +160,11 @@ def toggle_column(session: Session, screen: Host) -> None:
     def stay() -> None:
         session.cursor = Cursor(column=column)
 
-    session.change(
-        "Recomputing",
-        lambda: change_settings(model, options)._replace(message=message, select=path),
-        stay,
-    )
+    def work() -> Change:
+        table = with_row_numbers_as_asked(model.data, options)
+        return change_settings(model, options, table)._replace(message=message, select=path)
+
+    session.change("Recomputing", work, stay)
     session.hold_keys()
 
 

@@ -121,7 +121,7 @@ class _Costs(PreviewForm):
                 Column(name, [part[name] for part in figures]) for name in next(iter(figures), ())
             ]
             count = relabelled_leaves(model, after)
-            said = f"{count:,} of {text.leaves(model.leaves)} would change class."
+            said = f"{text.leaves(count)} of {model.leaves:,} would change class."
             return [*table_lines(columns), Text(said)]
 
         lines = self.request(Task("costs", self.fields.values, "Scoring", work))

@@ -34,7 +34,7 @@ TRY_AGAIN = 0.01
 class BaseScreen(Screen[None]):
     """A full screen with a header, a status line, a footer and its own background jobs."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+p", "palette", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+p,colon", "palette", show=False)]
     KEYS: ClassVar[dict[str, dict[str, str]]] = {}
     """The sections of its help."""
 

@@ -60,6 +60,8 @@ class Explorer(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         _while("pruning", "left", "step_pruning(-1)", "smaller or larger", shown_as="←→"),
         _while("pruning", "right", "step_pruning(1)"),
+        _while("pruning", "shift+left", "step_pruning(-1, True)"),
+        _while("pruning", "shift+right", "step_pruning(1, True)"),
         _while("pruning", "enter", "take_pruning", "keep this tree"),
         _while("pruning", "b", "run('best')", "the best"),
         _while("pruning", "escape", "run('cancel')", "go back"),
@@ -219,8 +221,8 @@ class Explorer(BaseScreen):
     def action_stop_filtering(self) -> None:
         self.perform(self.session.stop_filtering)
 
-    def action_step_pruning(self, steps: int) -> None:
-        self.perform(partial(self.sizes.sideways, steps))
+    def action_step_pruning(self, steps: int, far: bool = False) -> None:
+        self.perform(partial(self.sizes.sideways, steps, far))
 
     def action_take_pruning(self) -> None:
         self.perform(partial(commands.take_pruning, self.session))

@@ -24,11 +24,10 @@ def offer(name: str, label: str, shown_as: str | None = None) -> Binding:
 
 def is_of_use(name: str, session: Session) -> bool:
     """Whether the footer offers an action. Its key works in any case, or says why it does not."""
-    has_branches = bool(session.node.children)
     classes = len(session.model.classes or ())
     conditions = {
-        "cut": has_branches,
-        "prune": has_branches,
+        "cut": bool(session.node.children),
+        "prune": bool(session.model.root.children),
         "class": classes > 0,
         "lower_cutoff": classes == 2,
         "sample": session.has_every_row,

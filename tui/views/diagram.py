@@ -136,7 +136,7 @@ class DiagramView(View):
         drawing = self._drawing()
         layout = drawing.layout
         self.height = layout.levels
-        self.key = self._legend(room=width * 3 // 5)
+        self.key = self._legend(room=width - 6)
         self.position = _nodes_drawn(drawing, session.model.nodes)
 
         # The caption has the spare lines, and takes more from the picture only for its condition.

@@ -101,7 +101,7 @@ def _section(
         if has_tall_entries and term is not terms[0]:
             lines.append(Text())
         names = [plain(term.name, theme.key)]
-        if term.chinese:
+        if term.chinese and not theme.is_ascii:
             names.append(plain(term.chinese, DIM))
         meaning = wrapped(plain(term.meaning), width - indent)
         if term.formula:
