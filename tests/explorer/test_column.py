@@ -232,8 +232,8 @@ def test_many_categories_are_pooled_and_no_row_is_lost():
     frame = pd.DataFrame({"shop": [f"支店 {n % 50}" for n in range(1000)]})
     frame["y"] = ["a" if n % 50 < 20 else "b" for n in range(1000)]
     lines = [line.plain for line in drawn(view_of(frame), 62, 10)]
-    rows = [re.search(r"(支店 \d+|\d+ others) +(\d+)", line) for line in lines[1:-1]]
-    assert sum(int(match[2]) for match in rows) == 1000 and "others" in lines[-2]
+    rows = [re.search(r"(支店 \d+|\d+ others) +(\d+)", line) for line in lines[1:-2]]
+    assert sum(int(match[2]) for match in rows) == 1000 and "others" in lines[-3]
     assert {cell_len(line) for line in lines} == {62}
 
 

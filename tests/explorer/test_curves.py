@@ -23,10 +23,10 @@ from tui.state.session import Session
 from tui.views.charts import CurvesView, SizeView
 from tui.views.pruning import StepsView
 from tui.views.scores import ScoresView
-from tui.widgets.chart_caption import Meaning, chart_caption, legend_lines
 from tui.widgets.curves import Guide, Line, Marks, Upright, curve_chart
+from tui.widgets.legend import Meaning, chart_caption, legend_lines
 from tui.widgets.theme import PLAIN, Theme
-from tui.widgets.ticks import SHARES, Axis
+from tui.widgets.ticks import SHARES, Axis, Frame
 
 DARK = Theme("#121212", Color.parse("#a48fff"), Color.parse("red"), colourful=True)
 RED = Style(color="red")
@@ -99,30 +99,32 @@ def drawn(view, width=78, height=20, theme=DARK):
 
 
 def test_a_mark_stands_at_its_ticks():
-    marks = Marks(np.array([40.0]), np.array([2.0]), "◆", RED)
-    chart = Chart(curve_chart([marks], Axis(0, 100), Axis(-1, 5), width=60, height=14).lines)
-    assert chart.where("◆") == [(chart.up["2"], chart.across["40"])]
+    marks = Marks(np.array([40.0]), np.array([0.0]), "◆", RED)
+    chart = Chart(curve_chart([marks], Frame(Axis(0, 100), Axis(-1, 5), 60, 14)))
+    assert chart.where("◆") == [(chart.up["0"], chart.across["40"])]
     assert chart.style(*chart.where("◆")[0]) == RED
 
 
 @pytest.mark.parametrize("size", [(38, 7), (53, 10), (58, 13), (78, 16), (98, 34), (199, 45)])
 def test_the_ticks_of_shares_are_evenly_spaced_and_a_line_ends_on_them(size):
     width, height = size
-    lines = curve_chart([Line(ENDS, ENDS, RED)], SHARES, SHARES, width=width, height=height).lines
+    lines = curve_chart([Line(ENDS, ENDS, RED)], Frame(SHARES, SHARES, width, height))
     chart = Chart(lines)
     assert len(lines) == height and max(line.cell_len for line in lines) <= width
-    for ticks in chart.up, chart.across:
-        assert len({after - before for before, after in pairwise(ticks.values())}) == 1
+    assert len({after - before for before, after in pairwise(chart.up.values())}) == 1
     assert max(chart.curve, key=lambda cell: cell[1]) == (chart.up["100%"], chart.across["100%"])
     assert min(chart.curve, key=lambda cell: cell[1]) == (chart.up["0%"], chart.across["0%"])
 
 
-@pytest.mark.parametrize("margin", [0, 1, 2, 9])
-def test_a_chart_lines_up_with_a_given_margin(margin):
-    size = {"width": 40 + margin, "height": 5, "margin": margin, "x_axis": False}
-    lines = curve_chart([Upright(7.6)], Axis(0, 10), Axis(100, 900), **size).lines
-    assert [line.cell_len for line in lines] == [40 + margin] * 5
-    assert all(line.plain.rindex("│") == margin + 30 for line in lines)
+def test_upright_ticks_are_evenly_spaced_unless_that_would_squeeze_the_data():
+    random, are_even = np.random.default_rng(0), []
+    for _ in range(500):
+        ends = (random.random(2) - random.random()) * 10.0 ** random.integers(-3, 7)
+        frame = Frame(SHARES, Axis.over(ends), 80, int(random.integers(12, 48)))
+        are_even.append(len(set(np.diff(list(frame.y_labels)))) == 1)
+        assert frame.y.low <= ends.min() and ends.max() <= frame.y.high
+        assert np.ptp(ends) > 0.6 * (frame.y.high - frame.y.low)
+    assert np.mean(are_even) > 0.98
 
 
 @pytest.mark.parametrize(
@@ -135,7 +137,7 @@ def test_awkward_values_are_drawn_in_silence(values, size, capfd):
     shapes = [Line(values, values, RED), Line(values, values, RED, "○"), Guide(values, values)]
     shapes += [Marks(values, values, "◆", RED), *map(Upright, values)]
     for axis in SHARES, Axis.over(values), Axis(1, 1):
-        lines = curve_chart(shapes, axis, axis, width=width, height=height).lines
+        lines = curve_chart(shapes, Frame(axis, axis, width, height))
         assert len(lines) <= height
     assert capfd.readouterr() == ("", "")
 
@@ -143,17 +145,17 @@ def test_awkward_values_are_drawn_in_silence(values, size, capfd):
 def test_a_spike_among_many_points_is_kept():
     xs, ys = np.linspace(0, 1, 200_001), np.zeros(200_001)
     ys[123_457] = 1
-    chart = Chart(curve_chart([Line(xs, ys, RED)], SHARES, SHARES, width=60, height=13).lines)
+    chart = Chart(curve_chart([Line(xs, ys, RED)], Frame(SHARES, SHARES, 60, 13)))
     assert chart.is_at(min(chart.curve), 0.617, 1)
 
 
-def test_a_programs_own_plotext_figure_is_left_alone():
-    figure = plotext.figure
+def test_a_figure_that_a_program_left_in_plotext_does_not_show():
+    def chart():
+        return curve_chart([Line(ENDS, ENDS, RED)], Frame(SHARES, SHARES, 300, 90))
+
+    before, figure = chart(), plotext.figure
     figure.clear().plot_size(40, 10).title("mine").draw(figure.signal([1, 3, 2]))
-    before = figure.build().string(), repr(plotext.terminal)
-    curve_chart([Line(ENDS, ENDS, RED)], SHARES, SHARES, width=300, height=90)
-    assert (figure.build().string(), repr(plotext.terminal)) == before
-    figure.clear()
+    assert chart() == before and len(before) == 90
 
 
 @pytest.mark.parametrize("kind", ["number", "whole", "date", "log", "percent"])
@@ -177,7 +179,7 @@ def test_a_legend_shortens_names_but_never_figures():
     lines = legend_lines(legend, 60, most_lines=2)
     assert len(lines) == 2 and max(line.cell_len for line in lines) <= 60
     assert re.findall(r"● lea\S*(\d\d) 12\.345", words(lines)) == [f"{n:02}" for n in range(6)]
-    assert words(legend_lines(legend, 34)).endswith("12.345 +4")
+    assert words(legend_lines(legend, 34)).endswith("12.345 …")
 
 
 @pytest.mark.parametrize("height", [7, 20])
@@ -208,7 +210,7 @@ def test_each_curve_marks_the_selected_leaf(switches, title, point):
     view = CurvesView(by_sex())
     for _ in range(switches):
         view.switch()
-    assert view.title == f"Curves: {title} for ▲ 1" and not Chart(drawn(view)).where("◆")
+    assert view.title == f"Curves: {title} for ▲ class 1" and not Chart(drawn(view)).where("◆")
     view.move(1)
     chart = Chart(drawn(view))
     (mark,) = chart.where("◆")

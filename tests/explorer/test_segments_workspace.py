@@ -28,7 +28,7 @@ def leaves_of(model):
 
 def listed(lines):
     """The leaves' numbers from the top down, with | for the cut-off's line."""
-    found = (re.match(r"[│▶▹ ]*(?:(\d+) |─ (?:above|below))", line) for line in lines)
+    found = (re.match(r"[│▶▹ ]*(?:(\d+) |─ (?:Above|Below))", line) for line in lines)
     return [one[1] or "|" for one in found if one]
 
 
@@ -66,8 +66,8 @@ def test_a_line_ends_with_the_condition_that_tells_a_leaf_from_its_sibling():
     frame = pd.DataFrame({"the_first_column": [0, 0, 0, 0, 0, 1, 1, 1], "y": [*"aaabbccc"]})
     frame["the_second_column"] = [0, 0, 0, 1, 1, 0, 1, 1]
     lines = drawn(leaves_of(dtcore.grow(frame, "y")), 78, 12)
-    assert lines[1].startswith("▶ 1 … the_second_column ≤ 0.5 3 ")
-    assert lines[2].startswith("2 … the_second_column > 0.5 2 ")
+    assert lines[1].startswith("▶ 1 … and the_second_column ≤ 0.5 3 ")
+    assert lines[2].startswith("2 … and the_second_column > 0.5 2 ")
     assert lines[3].startswith("3 the_first_column > 0.5 3 ")
     assert "the_first_column ≤ 0.5 and the_second_column ≤ 0.5" in lines
 
@@ -97,7 +97,7 @@ def test_a_cut_off_that_is_out_of_sight_still_gives_its_figures():
     view = leaves_of(model)
     view.move(30)
     bad = (model.segments().prediction == "bad").sum()
-    assert drawn(view, 78, 18)[1].startswith(f"┄ first {bad} → ● bad · precision")
+    assert drawn(view, 78, 18)[0].startswith(f"The first {bad} leaves → ● bad · precision")
 
 
 def test_a_holdout_that_differs_is_marked():
@@ -170,7 +170,7 @@ async def test_the_line_slides_and_the_cursor_stays():
         assert shown() == ["|", *order] and "precision – · recall 0.0%" in user["leaves"]
         await user.press("u right")
         assert shown() == [order[3], "|", order[2], order[1], order[0]]
-        assert "below → ● bad" in user["leaves"]
+        assert "Below → ● bad" in user["leaves"]
         await user.press("right")
         assert "|" not in shown() and "457" in user.cursor("leaves")
 

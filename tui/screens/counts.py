@@ -23,21 +23,22 @@ from dtcore.explain import (
 from dtcore.export import class_symbol
 from tui.screens.base import BaseScreen
 from tui.widgets.blocks import Page
-from tui.widgets.chart_caption import Meaning, legend_lines
 from tui.widgets.curves import Line, Marks, Shape, Upright, curve_chart
+from tui.widgets.legend import Meaning, legend_lines
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.marks import class_bar
 from tui.widgets.panel import FocusablePanel, Panel, arrows
-from tui.widgets.tabular import Column, Stretch, fitted_table
+from tui.widgets.tabular import Column, Stretch, fitted_table, indented, with_cursor
 from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
-from tui.widgets.ticks import SHARES, Axis
+from tui.widgets.ticks import SHARES, Axis, Frame
 
 MOST_CLASSES, MOST_BALLS = 6, 999_999
 WIDE_FROM = 110
 SMALLEST_CHART = 16, 5
 NEXT_COUNT_KEYS = "space", "comma", "enter"
 """What may be typed between two counts, as in `9 5`."""
+INFORMATION = "A class with a share p of the balls has −log₂ p bits of information."
 QUESTIONS = {
     "gini": "Draw a ball, put it back, and draw again. How often do they differ?",
     "entropy": "What is the mean information of a ball, in bits?",
@@ -94,14 +95,14 @@ class BallsView(CursorList):
     def lines(self, width: int, height: int) -> list[Text]:
         total = int(self.counts.sum())
         self.key = Text(text.plural(total, "ball"))
-        heading, *rows = fitted_table(self._columns(), width - 2)
-        lines = [Text(" ") + heading]
-        for label in self.listed(self.length, height - 1):
-            lines.append(self.marked(rows[label], width, label == self.cursor))
+        headings, *rows = fitted_table(self._columns(), width - 2)
+        shown = self.listed(self.length, height - 1)
+        table = [headings, *(rows[label] for label in shown)]
+        lines = with_cursor(self, table, width, self.cursor - shown.start)
         if total:
             bar = class_bar(self.counts / total, width - 2, self.theme)
-            note = wrapped("A class's information is −log₂ p bits.", width - 2)
-            lines += [Text(" ") + line for line in (Text(), bar, Text(), *note)]
+            note = wrapped(INFORMATION, width - 2)
+            lines += indented([Text(), bar, Text(), *note])
         return lines[:height]
 
     def _columns(self) -> list[Column | Stretch]:
@@ -116,7 +117,7 @@ class BallsView(CursorList):
         return [
             Column("", numbers),
             Stretch("", self._rows_of_balls, least=4, most=1000, priority=1),
-            Column("share p", shares),
+            Column("p", shares),
             Column("information", bits),
         ]
 
@@ -173,6 +174,7 @@ class ImpurityCurvesView(Lines):
 
     def lines(self, width: int, height: int) -> list[Text]:
         counts, label = self._balls.counts.astype(float), self._balls.cursor
+        self.key = Text()
         if not counts.any() or width < SMALLEST_CHART[0] or height < SMALLEST_CHART[1]:
             return []
         marks = {"error": ("E", DIM), "entropy": ("H", Style()), "gini": ("G", self.theme.key)}
@@ -188,9 +190,8 @@ class ImpurityCurvesView(Lines):
             )
             legend.insert(0, Meaning(Text.assemble((letter, mark_style)), name))
         top = max(float(curves["entropy"].max()), 1.0)
-        chart = curve_chart(shapes, SHARES, Axis(0, top), width=width - 1, height=height - 1)
-        (key,) = legend_lines(legend, width - chart.margin)
-        return [*chart.lines, Text(" " * chart.margin) + key]
+        (self.key,) = legend_lines(legend, width - 4)
+        return curve_chart(shapes, Frame(SHARES, Axis(0, top), width, height))
 
 
 class BallsPanel(FocusablePanel):
@@ -205,7 +206,7 @@ class Counts(BaseScreen):
     """Gini, entropy and error of some balls, worked out and on their curves."""
 
     DEFAULT_CSS = """
-    Counts #lesson { layout: grid; grid-size: 2; grid-columns: 46 1fr; grid-rows: 4fr 3fr; }
+    Counts #lesson { layout: grid; grid-size: 2; grid-columns: 39 1fr; grid-rows: 4fr 3fr; }
     Counts #lesson FormulasPanel { column-span: 2; }
     Counts #lesson.-wide { grid-columns: 72 1fr; grid-rows: 13 1fr; }
     Counts #lesson.-wide FormulasPanel { column-span: 1; }

@@ -7,19 +7,19 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.export import apportioned
+from dtcore.export import apportioned, plain_bar
 from dtcore.session import CategoryShares, Distribution, EvenBins, NumberSpread
 from dtcore.text import clipped
 from tui.widgets.canvas import AxisLabel, Canvas, x_axis
-from tui.widgets.histogram import RISING, draw_stack
-from tui.widgets.marks import class_bar, class_name, level_bar
-from tui.widgets.tabular import Column, Stretch, fitted_table, words_column
+from tui.widgets.histogram import draw_bar, draw_stack, rising_bars
+from tui.widgets.legend import GAP
+from tui.widgets.marks import class_bar, class_name
+from tui.widgets.tabular import Column, Stretch, fitted_table, flowed, words_column
 from tui.widgets.text import plain
 from tui.widgets.theme import DIM, Theme, foreground
-from tui.widgets.ticks import Axis
+from tui.widgets.ticks import AXIS_LINES, Axis
 
-WIDEST_BAR, LONGEST_BAR, TICKS_APART, FEW_BARS = 8, 100, 8, 7
-AXIS_LINES = 2
+WIDEST_BAR, LONGEST_BAR, FEW_BARS = 8, 100, 7
 
 
 def _number_ink(theme: Theme, is_target: bool) -> Style:
@@ -41,9 +41,7 @@ def sparkline(
         return Text(" " * width)
     if isinstance(values, CategoryShares):
         return _share_bar(values, width, theme, in_use)
-    densities = values.densities(width)
-    # Seven eighths at most keep a line apart from the one above.
-    bars = [RISING[max(round(rows / max(densities) * 7), 1)] if rows else " " for rows in densities]
+    bars = rising_bars(values.densities(width))
     cells_each = (width + 1) // len(bars)
     if cells_each > 1 and len(bars) <= FEW_BARS:
         line = " ".join(bar * (cells_each - 1) for bar in bars).ljust(width)
@@ -76,22 +74,17 @@ def summary(values: Distribution, width: int, with_counts: bool = False) -> Text
         return Text(_range(values, width))
     if values.are_ordered and not with_counts:
         return Text(clipped(" < ".join(values.names), width))
-    line = Text()
-    for place, (name, rows) in enumerate(zip(values.names, values.totals, strict=True)):
+    pieces = []
+    for place, name in enumerate(values.names[:width]):
+        rows = values.totals[place]
         share = text.percent(rows / values.rows, 0)
-        name = clipped(name, max(width - len(share) - 5, 6))
+        name = clipped(name, max(width - len(share) - 7, 6))
         piece = class_name(place, name) if values.are_classes else plain(name)
-        figures = f"{text.plural(rows, 'row')}, {share} " if with_counts else share
-        piece.append(f": {figures}", DIM)
-        if not place:
-            line = piece
-            continue
-        longer = Text("  ").join([line, piece])
-        is_last = place + 1 == values.categories
-        if longer.cell_len > (width if is_last else width - len(" …")):
-            return line.append(" …", DIM)
-        line = longer
-    return line
+        figures = f"{text.plural(rows, 'row')}, {share}" if with_counts else share
+        pieces.append(piece.append(f": {figures}", DIM))
+    if len(pieces) < values.categories:
+        pieces.append(Text("…", DIM))
+    return Text().join(flowed(pieces, width, GAP, most_lines=1))
 
 
 def _range(spread: NumberSpread, width: int) -> str:
@@ -131,9 +124,7 @@ def _histogram(
         if stack:
             draw_stack(canvas, cells, stack, bar_height, range(spread.classes), theme)
         elif bar_height:
-            eighths = max(round(bar_height * 8), 1)
-            for row, below in enumerate(range(0, eighths, 8)):
-                canvas.write(cells.start, row, RISING[min(eighths - below, 8)] * len(cells), ink)
+            draw_bar(canvas, cells, bar_height, ink)
     return [*canvas.lines(margin), *x_axis(_ticks(spread, bins, cells_each), room, margin)]
 
 
@@ -149,7 +140,7 @@ def _ticks(spread: NumberSpread, bins: EvenBins, cells_each: int) -> list[AxisLa
     is_one_value = bins.step == spread.fine.step
     into_bar = max(cells_each - 2, 0) // 2 if is_one_value else 0
     labels = []
-    for value, words in axis.ticks(max(length // TICKS_APART, 2), width=0):
+    for value, words in axis.ticks_across(length):
         place = round(value / step - bins.first, 6)
         column = int(place * cells_each) + into_bar
         is_between_values = is_one_value and place % 1
@@ -171,7 +162,7 @@ def _category_bars(shares: CategoryShares, width: int, height: int, theme: Theme
         if by_class.any():
             return class_bar(by_class, max(round(level * room), 1), theme)
         ink = foreground(place) if shares.are_classes else _category_ink(theme, place)
-        return level_bar(level, room, ink)
+        return Text(plain_bar(level, room), ink)
 
     names = [
         class_name(place, name) if shares.are_classes else plain(name)

@@ -12,7 +12,15 @@ from dtcore.explain import PSI_SCALE, EvaluationText, FigureColumn
 from dtcore.table import ColumnChange
 from tui.widgets.lines import CursorList, Lines
 from tui.widgets.panel import FocusablePanel, arrows
-from tui.widgets.tabular import Column, Stretch, fitted_table, thin_bar, words_column
+from tui.widgets.tabular import (
+    Column,
+    Stretch,
+    fitted_table,
+    indented,
+    thin_bar,
+    with_cursor,
+    words_column,
+)
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
@@ -37,7 +45,7 @@ class Summary(Lines):
     def content(self, width: int) -> list[Text]:
         def lines() -> list[Text]:
             said = [line for words in self._sentences() for line in wrapped(words, width - 2)]
-            return [Text(" ") + line for line in (*self._scores(width - 2), *said)]
+            return indented([*self._scores(width - 2), *said])
 
         return self.remembered(width, lines)
 
@@ -101,12 +109,8 @@ class Nodes(CursorList):
             *self._figures(nodes),
             *self._share_bars(nodes),
         ]
-        above, below, *lines = fitted_table(columns, width - 2, gap=1 if width < 100 else 2)
-        marked = [
-            self.marked(line, width, node == self.cursor)
-            for node, line in zip(nodes, lines, strict=True)
-        ]
-        return [Text(" ") + above, Text(" ") + below, *marked]
+        above, *table = fitted_table(columns, width - 2, gap=1 if width < 100 else 2)
+        return [*indented([above]), *with_cursor(self, table, width, self.cursor - nodes.start)]
 
     def _conditions(self, nodes: range) -> Stretch:
         def draw(width: int) -> list[Text]:
@@ -208,12 +212,7 @@ class Changes(CursorList):
             Column(NOW, now, right=False),
             Stretch("new categories (rows)", new_categories, least=22, most=width),
         ]
-        heading, *lines = fitted_table(table, width - 2)
-        marked = [
-            self.marked(line, width, place == self.cursor)
-            for place, line in zip(shown, lines, strict=True)
-        ]
-        return [Text(" ") + heading, *marked]
+        return with_cursor(self, fitted_table(table, width - 2), width, self.cursor - shown.start)
 
     def _new_categories(self, column: ColumnChange, width: int) -> str:
         """The commonest of them, or only their number if those do not fit."""

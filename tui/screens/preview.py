@@ -19,7 +19,7 @@ from tui.screens.distributions import picture, sparkline, summary
 from tui.state.folders import Listing
 from tui.widgets.lines import Lines
 from tui.widgets.marks import class_bar, class_name
-from tui.widgets.tabular import Column, fitted_table
+from tui.widgets.tabular import Column, fitted_table, indented, table_lines, table_width
 from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 
@@ -78,7 +78,7 @@ class Preview(Lines):
             lines += [Text(), *_bags(width), *_paragraphs(ABOUT_BALLS, width)]
         elif content:
             lines += _paragraphs(content, width)
-        return [Text.assemble(" ", padded(line, width)) for line in lines[:height]]
+        return indented(padded(line, width) for line in lines[:height])
 
     def _table(self, table: TablePreview, width: int, height: int) -> list[Text]:
         lines = [Text(table.size)]
@@ -112,57 +112,47 @@ class Preview(Lines):
     def _rows(self, table: TablePreview, width: int, height: int) -> list[Text]:
         """The first rows under each column's distribution, with the target always at the right."""
         rows = max(height - 2, 1)
-        least = min(max(width // table.columns - 3 * GAP, NARROWEST), ROOMY)
-        targets = []
-        room = width
-        if table.target:
-            widths = range(least, max(width // 3, ROOMY) + 1)
-            targets = [self._column(table.target, rows, widths, is_target=True)]
-            room -= targets[0][0].cell_len
         samples = table.others
         if self.subject.is_bundled:  # its identifiers are the least worth seeing
             samples = sorted(samples, key=lambda sample: not sample.in_use)
-        others = []
-        for sample in samples:
-            column = self._column(sample, rows, range(least, max(width // 4, ROOMY) + 1))
-            room -= column[0].cell_len + GAP
-            if room < 0:
+        least = min(max(width // table.columns - 3 * GAP, NARROWEST), ROOMY)
+        widths = range(least, min(max(width // 4, ROOMY), WIDEST) + 1)
+        columns = [self._column(table.target, rows, widths, is_target=True)] if table.target else []
+        for place, sample in enumerate(samples):
+            column = self._column(sample, rows, widths)
+            if table_width([*columns, column]) > width:
                 break
-            others.append(column)
-        columns = others + targets
+            columns.insert(place, column)
         if len(columns) < table.columns:
             self.position = f"{len(columns)} of {table.columns:,} columns"
-        return [Text(" " * GAP).join(cells) for cells in zip(*columns, strict=True)]
+        return table_lines(columns) if columns else []
 
     def _column(
         self, sample: ColumnPreview, rows: int, widths: range, is_target: bool = False
-    ) -> list[Text]:
+    ) -> Column:
         """The name, the sparkline and the first cells. Only words are cut, and never a number."""
-        values = sample.distribution
-        words = sample.cells[:rows]
-        are_numbers = False
+        values, words = sample.distribution, sample.cells[:rows]
+        longest, are_numbers = widths[-1], False
         if isinstance(values, CategoryShares) and values.are_classes:
             labels = {name: label for label, name in enumerate(values.names)}
-            cells = [class_name(labels[word], word) if word in labels else Text() for word in words]
+            cells = [
+                class_name(labels[word], text.clipped(word, longest)) if word in labels else Text()
+                for word in words
+            ]
         elif sample.is_number:
             are_numbers = True
             cells = [plain(number) for number in _on_their_points(words)]
         else:
-            cells = [plain(word) for word in words]
+            cells = [plain(text.clipped(word, longest)) for word in words]
         cells = [cell if cell.plain.strip() else Text("?", DIM) for cell in cells]
-        heading = plain(sample.name, self.theme.key if is_target else BOLD)
-        widest_cell = max((cell.cell_len for cell in cells), default=0)
-        width = min(max(widths.start, heading.cell_len, widest_cell), widths.stop - 1, WIDEST)
-        if are_numbers:
-            width = max(width, widest_cell)
+        heading = plain(text.clipped(sample.name, longest), self.theme.key if is_target else BOLD)
         in_use = sample.in_use or is_target
-        for cell in (heading, *cells):
-            if are_numbers:
-                cell.pad_left(max(width - cell.cell_len, 0))
-            if not in_use:
+        if not in_use:
+            for cell in (heading, *cells):
                 cell.stylize(DIM)
+        width = max(Column(heading, cells).width, widths.start)
         spark = sparkline(values, width, self.theme, in_use=in_use, is_target=is_target)
-        return [padded(cell, width) for cell in (heading, spark, *cells)]
+        return Column(heading, [spark, *cells], right=are_numbers)
 
     def _tree(self, tree: TreePreview, width: int) -> list[Text]:
         about, drawn = self._target(tree.classes, width, height=0)

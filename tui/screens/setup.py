@@ -42,8 +42,8 @@ from tui.screens.base import BaseScreen
 from tui.screens.distributions import picture, sparkline, summary
 from tui.screens.picker import in_footer_order, narrowed
 from tui.state.setting import FEATURE, FREQUENCIES, LEFT_OUT, TARGET, Setting
-from tui.widgets.histogram import class_entry
 from tui.widgets.lines import FAR, CursorList, Lines
+from tui.widgets.marks import class_meanings
 from tui.widgets.panel import Panel, Strips
 from tui.widgets.tabular import Column as Cells
 from tui.widgets.tabular import Stretch, fitted_table, words_column
@@ -244,9 +244,8 @@ class ColumnPicture(Lines):
     def _legend(self) -> Text:
         dataset = self.columns.setting.dataset
         assert dataset and isinstance(dataset.target, Classification)
-        names = dataset.target.names
-        labels = range(len(names))
-        entries = (class_entry(label, names[label], labels, self.theme) for label in labels)
+        labels, is_shaded = range(len(dataset.target.names)), not self.theme.colourful
+        entries = (one.shown() for one in class_meanings(dataset.target, labels, is_shaded))
         return Text("  ").join([plain(dataset.target.name), *entries])
 
 

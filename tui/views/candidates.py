@@ -24,7 +24,7 @@ from dtcore.fit import Candidate, Excluded, Ranking
 from dtcore.session import unused_columns
 from dtcore.tree import ENTROPY, GINI, RATIO_FIGURE, ROWS, Figure, Schema, Stop
 from tui.views.view import View
-from tui.widgets.tabular import Column, Stretch, fitted_table, thin_bar
+from tui.widgets.tabular import Column, Stretch, fitted_table, indented, thin_bar, with_cursor
 from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
@@ -88,7 +88,7 @@ class CandidatesView(View):
             why = schema.algorithm.why(Stop.PURE if session.node.rows else Stop.EMPTY)
             kind = "No candidates" if session.node.children else "A leaf"
             said = f"{kind}, because {why}. It predicts {prediction_label(schema, session.node)}."
-            return [Text(" ") + line for line in wrapped(plain(said), width - 2)]
+            return indented(wrapped(plain(said), width - 2))
         if (ranking := session.ranking) is None:
             return self.waiting(width, session.ranking_task)
         if session.column is None:
@@ -97,7 +97,7 @@ class CandidatesView(View):
         lines = self._list(ranking, width, height)
         if not (note := self._note(ranking, lines)):
             return lines
-        below = [Text(" ") + line for line in wrapped(note, width - 2)][: (height - 1) // 2]
+        below = indented(wrapped(note, width - 2))[: (height - 1) // 2]
         if len(lines) + len(below) > height:
             lines = self._list(ranking, width, height - len(below))
         return [*lines, *below]
@@ -117,16 +117,13 @@ class CandidatesView(View):
         in_sight = listed[shown.start : shown.stop]
         if current in best and session.candidate:
             best[current] = session.candidate
-        heading, *rows = self._table(ranking, [best[column] for column in in_sight], width - 2)
+        table = self._table(ranking, [best[column] for column in in_sight], width - 2)
         if shown.stop > len(listed):
-            rows.append(padded(self._others(ranking, others), width - 2))
+            table.append(padded(self._others(ranking, others), width - 2))
         self.key = Text(self._choice(ranking) if current in best else "")
         if self.position or current not in best:
             self.position = f"column {columns.index(current or 0) + 1:,} of {len(columns):,}"
-        marked = (
-            self.marked(row, width, at == cursor) for at, row in zip(shown, rows, strict=True)
-        )
-        return [Text(" ") + heading, *marked]
+        return with_cursor(self, table, width, cursor - shown.start)
 
     def _choice(self, ranking: Ranking) -> str:
         """The cursor's place among its column's candidates."""

@@ -19,21 +19,20 @@ from dtcore.analysis import (
     roc_curves,
 )
 from dtcore.arrays import Array
-from dtcore.explain import cv_score_name
+from dtcore.explain import as_class, cv_score_name
 from dtcore.export import class_symbol
 from dtcore.fit import CostComplexityPlan, NodeByNodePlan, PruningPlan
 from dtcore.session import Depths, SizeCurves, size_curves
 from dtcore.text import clipped
 from dtcore.tree import Classification, Schema
 from tui.runtime.jobs import Task
-from tui.state.session import Session
 from tui.views.pruning import PruningView
 from tui.views.view import PlotView
-from tui.widgets.chart_caption import Meaning, chart_caption, remark
-from tui.widgets.curves import CurveChart, Guide, Line, Marks, Shape, Upright, curve_chart
+from tui.widgets.curves import Guide, Line, Marks, Shape, Upright, curve_chart
+from tui.widgets.legend import Meaning, chart_caption, remark
 from tui.widgets.text import wrapped
 from tui.widgets.theme import BOLD, DIM, Theme
-from tui.widgets.ticks import SHARES, Axis
+from tui.widgets.ticks import SHARES, Axis, Frame
 
 LINE_MARK, GUIDE_MARK, HOLDOUT_BEAD = "⠒⠒", "⠂ ⠂", "○"
 LONGEST_NAME = 16
@@ -70,13 +69,18 @@ class _Chart:
         self.shapes.append(Marks(np.array([x]), np.array([y]), glyph, BOLD))
         self.legend.append(Meaning(Text(glyph, BOLD), words))
 
-    def drawn(self, width: int, height: int) -> tuple[list[Text], CurveChart]:
-        """All the lines, and the chart that is among them."""
+    def drawn(
+        self, width: int, height: int, band: tuple[float, float] | None = None
+    ) -> tuple[list[Text], Frame]:
+        """The lines, and the frame that is among them. A `band` of x values gets a tint."""
         caption = chart_caption(self.up, self.across, self.legend, width=width, height=height)
-        chart = curve_chart(
-            self.shapes, self.x, self.y, width=width, height=height - caption.height
-        )
-        return caption.around(chart.lines), chart
+        frame = Frame(self.x, self.y, width, height - caption.height)
+        lines = curve_chart(self.shapes, frame)
+        if band and self.theme.colourful:
+            start, end = frame.columns_of(np.array(band)).astype(int).tolist()
+            for line in lines[: frame.rows]:
+                line.stylize_before(self.theme.cursor(False).background_style, start, end + 1)
+        return caption.around(lines), frame
 
 
 def _by_weight(words: str, schema: Schema) -> str:
@@ -111,7 +115,9 @@ class CurvesView(PlotView):
 
     @property
     def title(self) -> str:
-        whose = "" if self._label is None else f" for {class_symbol(self._label)} {self._subject}"
+        whose = ""
+        if self._label is not None:
+            whose = f" for {class_symbol(self._label)} {as_class(self._subject)}"
         return f"{self.name}: {self.curve.value}{whose}"
 
     @property
@@ -227,10 +233,10 @@ class CurvesView(PlotView):
             chart = self._lift_chart(curves, taken)
         else:
             chart = self._gains_chart(table, taken)
-        lines, drawn = chart.drawn(width, height)
-        if self.curve is not Curve.ROC and len(taken) == 1 and self.theme.colourful:
-            start = taken[0] - table.training.share[leaves[0]]
-            drawn.tint(start, taken[0], self.theme.cursor(False).background_style)
+        band = None
+        if self.curve is not Curve.ROC and len(taken) == 1:
+            band = taken[0] - table.training.share[leaves[0]], taken[0]
+        lines, _ = chart.drawn(width, height, band)
         return lines
 
     def _roc_chart(self, curves: Mapping[str, RocCurve], taken: Array) -> _Chart:
@@ -285,11 +291,8 @@ class SizeView(PruningView, PlotView):
 
     name = "Size"
     shows_rows = True
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._step_columns: Array | None = None
-        """Where each step of a pruning stands across the chart on show."""
+    _step_columns: Array | None = None
+    """Where each step of a pruning stands across the chart on show."""
 
     @property
     def title(self) -> str:
@@ -373,8 +376,8 @@ class SizeView(PruningView, PlotView):
             xs = np.arange(plan.steps)[::-1]
             chart = self._decisions_chart(plan, step)
         chart.shapes.insert(0, Upright(xs[step - 1], self.theme.bar))
-        lines, drawn = chart.drawn(width, height)
-        self._step_columns = drawn.columns_of(xs)
+        lines, frame = chart.drawn(width, height)
+        self._step_columns = frame.columns_of(xs)
         return lines
 
     def _path_chart(self, plan: CostComplexityPlan, step: int, xs: Array) -> _Chart:

@@ -3,10 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from rich.text import Text
 
-from dtcore.explain import as_class
 from dtcore.export import CLASS_SHADES
 from dtcore.session import MOST_SCATTER_POINTS, ColumnPlot, rated_class
 from dtcore.text import clipped
@@ -15,8 +13,8 @@ from tui.runtime.jobs import Task
 from tui.views.column_pictures.categories import CategoryPicture
 from tui.views.column_pictures.numbers import margin_for, number_lines
 from tui.views.view import PlotView
-from tui.widgets.chart_caption import Meaning, legend_lines
-from tui.widgets.histogram import class_mark
+from tui.widgets.legend import legend_lines
+from tui.widgets.marks import class_meanings, largest_classes
 from tui.widgets.text import plain, wrapped
 
 LONGEST_TITLE = 20
@@ -92,14 +90,10 @@ class ColumnView(PlotView):
         target = self.session.model.schema.target
         if not isinstance(target, Classification):
             return Text(), []
-        weights = self.session.node.stats[1:]
-        present = np.flatnonzero(weights > 0).tolist()
-        if len(present) > len(CLASS_SHADES):  # the last may be left out, so the largest lead
-            present.sort(key=lambda label: -weights[label])
-        meanings = [
-            Meaning(class_mark(label, present, self.theme), as_class(target.names[label]))
-            for label in present
-        ]
+        present = largest_classes(self.session.node)
+        if len(present) <= len(CLASS_SHADES):  # so few are never left out
+            present.sort()
+        meanings = class_meanings(target, present, shaded=not self.theme.colourful)
         most_lines = height // 5 if height >= LEGEND_LINES_FROM else 1
         lines = legend_lines(meanings, width - 4, most_lines)
         if len(lines) != 1:

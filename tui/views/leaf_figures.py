@@ -22,6 +22,7 @@ Spell = Callable[[Sequence[float]], list[str]]
 
 CATEGORIES_NAMED = 3
 """In a condition of a rule that is too long for its line."""
+MORE_BEFORE = "… and "
 RULES_MEASURED = 24
 """The number of leaves whose rules set the width of the column of rules."""
 
@@ -138,37 +139,29 @@ class Listing:
     def rule(self, leaf: int) -> list[Text]:
         """A leaf's whole rule, in pieces between which a line may break."""
         first, *others = [*self._conditions(leaf).values()] or [ROOT_NAME]
-        return [plain(first), *map(_with_and, others)]
+        return [plain(first), *(Text.assemble(("and ", DIM), other) for other in others)]
 
     def _label(self, leaf: int, width: int) -> Text:
         """A leaf's name, or else its rule, or else as much of the rule's end as fits.
 
-        The end is what tells a leaf from its neighbours.
+        The end is what tells a leaf from its neighbours, so it has the latest splits' columns.
         """
         if name := self.name(leaf):
             return Text.assemble((text.clipped(name, width), "bold"))
-        whole = Text(" ").join(self.rule(leaf))
-        if whole.cell_len <= width:
-            return whole
         route, _ = self._route_and_rule(leaf)
-        if not route:
+        whole = Text(" ").join(self.rule(leaf))
+        if whole.cell_len <= width or not route:
             return whole
         conditions = self._conditions(leaf, most=CATEGORIES_NAMED)
-        latest_first = dict.fromkeys(split.column for split, _ in reversed(route))
-        kept: list[str] = []
-        for column in latest_first:
-            if cell_len("… " + " and ".join([conditions[column], *kept])) > width:
-                break
-            kept.insert(0, conditions[column])
-        if not kept:
-            split, branch = route[-1]
-            field = self.table.schema.fields[split.column]
-            room = width - len("… ")
-            kept = [fitted_condition(split, field, branch, room).words]
-            if field.kind == "category" and not kept[0].startswith(field.name):
-                kept = [text.clipped(conditions[split.column], room)]  # the name goes last
-        end = Text(" ").join([plain(kept[0]), *map(_with_and, kept[1:])])
-        return end if len(route) == 1 else Text.assemble(("… ", DIM), end)
+        latest, *earlier = dict.fromkeys(split.column for split, _ in reversed(route))
+        room = width - len(MORE_BEFORE) if earlier else width
+        end, field = plain(conditions[latest]), self.table.schema.fields[latest]
+        if end.cell_len > room and field.kind != "category":
+            split, branch = route[-1]  # a part of a number would read as another number
+            end = plain(fitted_condition(split, field, branch, room).words)
+        while earlier and cell_len(f"{conditions[earlier[0]]} and ") + end.cell_len <= room:
+            end = Text.assemble(conditions[earlier.pop(0)], (" and ", DIM), end)
+        return Text.assemble((MORE_BEFORE, DIM), end) if earlier else end
 
     def _conditions(self, leaf: int, most: int | None = None) -> dict[int, str]:
         """A leaf's condition on each column, with at most `most` categories listed."""
@@ -189,7 +182,3 @@ class Listing:
     def _find_rule(self, leaf: int) -> tuple[Route, Rule]:
         route = self.table.root.route(self.table.path(leaf))
         return route, rule_along(route)
-
-
-def _with_and(condition: str) -> Text:
-    return Text.assemble(("and ", DIM), condition)

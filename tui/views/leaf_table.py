@@ -1,7 +1,6 @@
 """The parts of the list of leaves: a line for each leaf, the cut-off, and one leaf's details."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 import numpy as np
 from rich.cells import cell_len
@@ -23,12 +22,10 @@ from tui.widgets.tabular import (
     table_width,
     thin_bar,
 )
-from tui.widgets.text import padded, plain
+from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 LONGEST_CLASS, SHORTEST_BAR, LONGEST_BAR = 14, 8, 32
-NARROWEST_RULE = 80
-"""The cells that the selected leaf's rule needs to stand beside its figures."""
 FURTHER_FIGURES = {"lift": 4, "share": 5, "capture": 6, "median": 7, "interval": 8}
 """The figures that follow the holdout's rate where there is room, with their priorities."""
 _DOT = Text.assemble((" · ", DIM))
@@ -47,7 +44,7 @@ def leaf_lines(listing: Listing, leaves: Sequence[int], width: int, theme: Theme
         Stretch(
             "name or rule" if table.names else "rule",
             lambda cells: [listing.label(leaf, cells) for leaf in leaves],
-            least=min(longest, max(width // 2 - 14, 20)),
+            least=min(longest, max(width // 2 - 6, 20)),
             most=longest,
         ),
         Column("rows", training["rows"].cells(leaves)),
@@ -136,22 +133,26 @@ class CutoffLine:
         self.place = int(np.count_nonzero((table.predicted == above) & (table.training.rows > 0)))
         """The number of leaves above the line."""
 
-    def lines(self, width: int, theme: Theme, in_sight: bool = True) -> list[Text]:
-        """If its place is out of sight, the line is dashed and counts the leaves above it."""
-        if in_sight:
-            which, stroke = "above" if self._positive_is_above else "below", "─"
-        else:
-            which, stroke = f"{'first' if self._positive_is_above else 'after'} {self.place:,}", "┄"
+    def lines(self, width: int, theme: Theme) -> list[Text]:
+        """The line across the list."""
+        which = "Above" if self._positive_is_above else "Below"
+        said = self._said(which, width - len("─ "))
+        return [_ruled(line, width, theme.key) for line in said]
+
+    def summary(self, width: int) -> list[Text]:
+        """What stands over the list while the line's place is out of sight."""
+        leaves = text.leaves(self.place)
+        first = f"The first {leaves}" if self._positive_is_above else f"After the first {leaves}"
+        return self._said(first, width)
+
+    def _said(self, which: str, width: int) -> list[Text]:
         pieces = [Text.assemble(f"{which} → ", named_class(self._target, self._positive))]
         if self._target.cutoff is not None:
             pieces.append(_named("cut-off", text.exact_percent(self._target.cutoff)))
-        room = width - len("─ ")
-        lines = flowed([*pieces, *self._figures("training")], room, _DOT)
+        pieces += self._figures("training")
         if "holdout" in self._scores:
-            first, *others = self._figures("holdout")
-            lines += flowed([Text("holdout: ") + first, *others], room, _DOT)
-        lines = flowed(lines, room, Text.assemble((f" {stroke * 2} ", theme.key)))
-        return [_ruled(line, width, theme.key, stroke) for line in lines]
+            pieces.append(Text("holdout: ") + _DOT.join(self._figures("holdout")))
+        return flowed(pieces, width, _DOT)
 
     def _figures(self, part: str) -> list[Text]:
         score = self._scores[part]
@@ -166,11 +167,11 @@ def _named(name: str, figure: str) -> Text:
     return Text.assemble((f"{name} ", DIM), figure)
 
 
-def _ruled(words: Text, width: int, style: Style = DIM, stroke: str = "─") -> Text:
+def _ruled(words: Text, width: int, style: Style = DIM) -> Text:
     """A line across the panel that bears some words near its start."""
-    line = Text.assemble((f"{stroke} ", style), words)
+    line = Text.assemble(("─ ", style), words)
     if (rest := width - line.cell_len - 1) > 0:
-        line.append(" " + stroke * rest, style)
+        line.append(" " + "─" * rest, style)
     return line
 
 
@@ -179,27 +180,14 @@ def _ruled(words: Text, width: int, style: Style = DIM, stroke: str = "─") -> 
 
 def leaf_details(listing: Listing, leaf: int, width: int, height: int) -> list[Text]:
     """A leaf's title, its whole rule and all its figures, in at most `height` lines."""
-    title = Text.assemble((f"Leaf {leaf + 1:,}", BOLD))
+    title = Text.assemble(("Selected: ", DIM), (f"leaf {leaf + 1:,}", BOLD))
     if name := listing.name(leaf):
         title = Text.assemble(title, _DOT, plain(name, BOLD))
     if isinstance(listing.table.schema.target, Classification):
         title = Text.assemble(title, " ", _prediction(listing, leaf))
     figures = _all_figures(listing, leaf, width)
-    beside = width - figures[0].cell_len - 3
-    if beside >= NARROWEST_RULE:
-        rule = _rule_lines(listing, leaf, beside, height - 1)
-        pairs = zip_longest(rule, figures, fillvalue=Text())
-        body = [Text.assemble(padded(left.copy(), beside + 3), right) for left, right in pairs]
-    else:
-        body = [*_rule_lines(listing, leaf, width, height - 1 - len(figures)), *figures]
-    return [_ruled(title, width), *body][:height]
-
-
-def _rule_lines(listing: Listing, leaf: int, width: int, height: int) -> list[Text]:
-    lines = flowed(listing.rule(leaf), width, Text(" "))
-    if len(lines) > max(height, 1):
-        return [*lines[: max(height - 1, 0)], Text("… The rest needs more room.", DIM)]
-    return lines
+    rule = flowed(listing.rule(leaf), width, Text(" "), most_lines=height - 1 - len(figures))
+    return [_ruled(title, width), *rule, *figures][:height]
 
 
 def _all_figures(listing: Listing, leaf: int, width: int) -> list[Text]:

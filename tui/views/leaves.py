@@ -11,6 +11,7 @@ from tui.views.leaf_figures import Listing
 from tui.views.leaf_table import CutoffLine, leaf_details, leaf_lines, named_class
 from tui.views.view import ListView
 from tui.widgets.lines import FAR
+from tui.widgets.tabular import indented, with_cursor
 
 ORDERS = HIGHEST, LOWEST, BY_ROWS, AS_IN_TREE = range(4)
 """The places of the orders in a listing's `orders`."""
@@ -137,35 +138,33 @@ class LeavesView(ListView):
 
     def _page(self, listing: Listing, width: int, height: int) -> list[Text]:
         order, inner = listing.orders[self._order], width - 2
-        cutoff, across = None, []
+        cutoff = None
         if listing.scores and self._order in (HIGHEST, LOWEST):
             cutoff = CutoffLine(listing, highest_first=self._order == HIGHEST)
-            across = cutoff.lines(inner, self.theme, in_sight=False)
-        room = height - 1 - len(across)
+        across = cutoff.lines(inner, self.theme) if cutoff else []
+        summary = cutoff.summary(inner) if cutoff else []
+        room = height - 1 - max(len(across), len(summary))
         spare = max(room - min(len(order), FEWEST_LISTED), 0)
-        details = leaf_details(listing, order.item(self.cursor), inner, spare)
+        details = indented(leaf_details(listing, order.item(self.cursor), inner, spare))
 
         shown = self.listed(len(order), room - len(details))
         leaves = order[shown]
-        heading, *rows = leaf_lines(listing, leaves.tolist(), inner, self.theme)
-        lines, places = [Text(" ") + heading], list[int | None]([None, *shown])
-        for place, row, is_selected in zip(
-            shown, rows, self._are_selected(listing, leaves), strict=True
-        ):
-            if is_selected and place != self.cursor:
-                lines.append(Text.assemble(("▹", self.theme.key), row))
-            else:
-                lines.append(self.marked(row, width, place == self.cursor))
+        table = leaf_lines(listing, leaves.tolist(), inner, self.theme)
+        lines = with_cursor(self, table, width, self.cursor - shown.start)
+        for row in self._are_selected(listing, leaves).nonzero()[0]:
+            if shown[row] != self.cursor:
+                lines[1 + row] = Text.assemble(("▹", self.theme.key), table[1 + row])
+        places: list[int | None] = [None, *shown]
         if cutoff and room > 0:
+            at, said = 0, summary
             if shown.start <= cutoff.place <= shown.stop:
-                across = cutoff.lines(inner, self.theme)
-            at = 1 + min(max(cutoff.place - shown.start, 0), len(shown))
-            lines[at:at] = [Text(" ") + line for line in across]
-            places[at:at] = [None for _ in across]
+                at, said = 1 + cutoff.place - shown.start, across
+            lines[at:at] = indented(said)
+            places[at:at] = [None for _ in said]
         self._places = tuple(places)
-        self.key = self._key(listing, leaves, has_capture="capture" in heading.plain)
+        self.key = self._key(listing, leaves, has_capture="capture" in table[0].plain)
         blank = [Text()] * (height - len(lines) - len(details))
-        return [*lines, *blank, *(Text(" ") + line for line in details)][:height]
+        return [*lines, *blank, *details][:height]
 
     def _key(self, listing: Listing, leaves: Array, has_capture: bool) -> Text:
         """The order of the list, and what qualifies its figures."""

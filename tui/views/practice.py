@@ -20,7 +20,7 @@ from dtcore.tree import Classification
 from tui.widgets.blocks import Page
 from tui.widgets.lines import Lines
 from tui.widgets.marks import class_name
-from tui.widgets.tabular import Column, fitted_table, table_width, words_column
+from tui.widgets.tabular import Column, fitted_table, indented, table_width, words_column
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM
 
@@ -62,7 +62,7 @@ class Aid(Lines):
 
     def _under_headings(self, table: list[Text], height: int) -> list[Text]:
         headings, *rows = table
-        return [Text(" ") + line for line in (headings, *self.in_sight(rows, height - 1))]
+        return indented([headings, *self.in_sight(rows, height - 1)])
 
 
 class RowsAid(Aid):

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
@@ -16,12 +15,12 @@ from dtcore.export import GREY_LABEL, class_symbol
 from dtcore.session import MapPlane, MapPositions, MapRows, cell_classes
 from dtcore.state import ModelState
 from dtcore.tree import Classification, Path, Split
-from tui.widgets.canvas import AxisLabel, Canvas, x_axis
-from tui.widgets.chart_caption import Meaning, chart_caption, remark
-from tui.widgets.curves import AXIS_LINES, DOTS_ACROSS, Guide, Line
-from tui.widgets.inks import FAINT_REGION, REGION, ink, texture
+from tui.widgets.canvas import Canvas
+from tui.widgets.curves import DOTS_ACROSS
+from tui.widgets.legend import Meaning, chart_caption, remark
+from tui.widgets.marks import ink
 from tui.widgets.theme import BOLD, DIM, Theme
-from tui.widgets.ticks import Axis
+from tui.widgets.ticks import Axis, Frame
 
 Axes = tuple[int, int | None]
 """The columns across and upwards. `None` is the target."""
@@ -29,6 +28,10 @@ Points = Mapping[str, tuple[Array, Array]]
 """The values across and upwards of the `training` rows and, if there is one, of the `holdout`."""
 
 UPRIGHT, LEVEL = "┆", "┄"
+REGION, FAINT_REGION = 0.14, 0.06
+"""How much of a class's colour a region has, inside the selected node and outside it."""
+TEXTURES = " ·:/\\=~'-,;^`_\"!<>+|"
+"""What fills each class's regions where there is no colour."""
 FEW_CLASSES = 6
 CROWD = 4
 """The rows in a cell from which a regression's line takes every second such cell."""
@@ -36,30 +39,6 @@ RAMP = " .:-=+#"
 """From a low prediction to a high one, where there is no colour."""
 TINTS = 21
 """The number of tints from a low prediction to a high one."""
-
-
-class Frame:
-    """A pair of axes in a space of some size, and the cells that they leave for the data."""
-
-    def __init__(self, x: Axis, y: Axis, width: int, height: int) -> None:
-        self.x, self.y = x, y
-        self.rows = max(height - AXIS_LINES, 1)
-        self._y_labels = y.labels_up(self.rows, max(width // 5, 4))
-        self._margin = min(max(map(cell_len, self._y_labels.values())) + 1, width // 2)
-        self.columns = width - self._margin
-
-    def canvas(self) -> Canvas:
-        canvas = Canvas(self.columns, self.rows)
-        canvas.y_labels = self._y_labels
-        return canvas
-
-    def place(self, xs: Array, ys: Array) -> tuple[Array, Array]:
-        """Values as positions in cells."""
-        return self.x.place(xs, self.columns), self.y.place(ys, self.rows)
-
-    def lines(self, canvas: Canvas) -> list[Text]:
-        labels = [AxisLabel(*label) for label in self.x.labels_across(self.columns).items()]
-        return [*canvas.lines(self._margin), *x_axis(labels, self.columns, self._margin)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +64,13 @@ class Plane:
         across, up = positions
         frame = Frame(_axis(across), _axis(up), *size)
         x, y = axes
+        is_line = y is None and model.classes is None  # which has two dots to a cell
+        xs = _values_at(across, frame.x.centres(frame.columns * (DOTS_ACROSS if is_line else 1)))
         if y is not None:
-            points = {
-                x: np.tile(_cell_values(across, frame.columns), frame.rows),
-                y: np.repeat(_cell_values(up, frame.rows), frame.columns),
-            }
-        elif model.classes is None:  # a line has two dots to a cell
-            points = {x: _cell_values(across, frame.columns * DOTS_ACROSS)}
+            points = {x: np.tile(xs, frame.rows)}
+            points[y] = np.repeat(_values_at(up, frame.y.centres(frame.rows)), frame.columns)
         else:
-            points = {x: _cell_values(across, frame.columns)}
+            points = {x: xs}
         return cls(
             frame=frame,
             xs=across.places,
@@ -107,15 +84,18 @@ class Plane:
         return np.broadcast_to(values.reshape(-1, columns), (rows, columns))
 
 
+def _texture(label: int) -> str:
+    return TEXTURES[label % len(TEXTURES)]
+
+
 def _axis(positions: MapPositions) -> Axis:
     if positions.levels is None:
         return Axis.over(positions.extent, positions.field.kind)
     return Axis.of_names(positions.names)
 
 
-def _cell_values(positions: MapPositions, cells: int) -> Array:
-    """The column's value in the middle of each cell."""
-    centres = _axis(positions).centres(cells)
+def _values_at(positions: MapPositions, centres: Array) -> Array:
+    """The column's values at some places on its axis."""
     if positions.levels is None:
         return centres
     return np.asarray(positions.levels[np.floor(centres + 0.5).astype(int)])
@@ -170,7 +150,7 @@ class ClassRegions(Picture):
         legend = []
         for label in labels:
             tint = self.theme.tint(label, REGION) if self.theme.colourful else Style.null()
-            region = self._swatch(texture(label), tint)
+            region = self._swatch(_texture(label), tint)
             mark = Text.assemble((class_symbol(label), ink(self.theme, label) + tint), region)
             if len(labels) <= FEW_CLASSES:
                 mark = Text.assemble(region, mark)
@@ -185,7 +165,7 @@ class ClassRegions(Picture):
         for label in np.unique(predicted).tolist():
             for part, strength in ((inside, REGION), (~inside, FAINT_REGION)):
                 tint = self.theme.tint(label, strength)
-                self._region(canvas, part & (predicted == label), texture(label), tint)
+                self._region(canvas, part & (predicted == label), _texture(label), tint)
         if split:
             _draw_borders(canvas, plane.by_cell(plane.predictions.branches(split)), BOLD)
 
@@ -248,15 +228,15 @@ class Steps(Picture):
         if split:
             branches = plane.predictions.branches(split)[::DOTS_ACROSS]
             _draw_borders(canvas, plane.by_cell(branches), DIM)
-        line = Line(frame.x.centres(len(predicted)), predicted, self.theme.level + BOLD)
-        on_line, dots = canvas.curve(line, frame.x, frame.y)
+        style = self.theme.level + BOLD
+        on_line, dots = canvas.curve(frame.x.centres(len(predicted)), predicted, frame.x, frame.y)
         canvas.tint(on_line, self._band)
-        canvas.fill(on_line, dots, line.style)
+        canvas.fill(on_line, dots, style)
         self._points(canvas, plane)
         # Rows cover the line, and a crowd of them would hide it.
         crowded = canvas.counts(*frame.place(plane.xs, plane.ys)) >= CROWD
         every_second = np.indices(canvas.shape).sum(axis=0) % 2 == 0
-        canvas.fill(on_line & crowded & every_second, dots, line.style)
+        canvas.fill(on_line & crowded & every_second, dots, style)
 
 
 def picture_for(model: ModelState, around: MapRows, axes: Axes, theme: Theme) -> Picture:
@@ -277,10 +257,11 @@ def predicted_against_actual(
     )
     axis = Axis.over(np.concatenate([values for pair in points.values() for values in pair]))
     frame = Frame(axis, axis, width, height - caption.height)
-    canvas, ends = frame.canvas(), np.array([axis.low, axis.high])
-    canvas.fill(*canvas.curve(Guide(ends, ends), axis, axis), DIM)
+    canvas, exact = Canvas(frame.columns, frame.rows), axis.centres(frame.columns // 2)
+    diagonal = frame.place(exact, exact)
+    canvas.fill(canvas.counts(*diagonal) > 0, canvas.dots(*diagonal), DIM)
     _draw_points(canvas, frame, points, theme)
-    return caption.around(frame.lines(canvas))
+    return caption.around(canvas.in_frame(frame))
 
 
 def _draw_points(canvas: Canvas, frame: Frame, points: Points, theme: Theme) -> None:

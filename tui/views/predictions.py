@@ -23,8 +23,10 @@ from tui.views.prediction_pictures import (
     predicted_against_actual,
 )
 from tui.views.view import PlotView
-from tui.widgets.chart_caption import Caption, chart_caption
-from tui.widgets.text import plain, wrapped
+from tui.widgets.canvas import Canvas
+from tui.widgets.legend import Caption, chart_caption
+from tui.widgets.tabular import flowed
+from tui.widgets.text import plain
 from tui.widgets.theme import DIM, Theme
 
 CELLS_TO_A_NAME = 5
@@ -120,9 +122,9 @@ class PredictionsView(PlotView):
 
         def drawn() -> list[Text]:
             frame = scene.plane.frame
-            canvas = frame.canvas()
+            canvas = Canvas(frame.columns, frame.rows)
             scene.picture.draw(canvas, scene.plane, split)
-            return scene.caption.around(frame.lines(canvas)) + scene.notes
+            return scene.caption.around(canvas.in_frame(frame)) + scene.notes
 
         self.key = self._key(scene.picture, split, width)
         return self.remembered((scene.plane, split), drawn)
@@ -253,11 +255,9 @@ def _rows_note(around: MapRows, hidden: int, width: int) -> list[Text]:
     if len(around.rows) < around.total:
         sentences.append(f"A sample of {len(around.rows):,} rows.")
     if hidden:
-        sentences.append(f"{hidden:,} not drawn.")
-        reason = f"Not drawn: {text.plural(hidden, 'row')} with a missing value or a rare category."
-        if len(" ".join([*sentences[:-1], reason])) <= width:
-            sentences[-1] = reason
-    return wrapped(" ".join(sentences), width)[:1] if sentences else []
+        rows = text.plural(hidden, "row")
+        sentences.append(f"Not drawn: {rows} with a missing value or a rare category.")
+    return _note(" ".join(sentences).split(), width)
 
 
 def _fixed_note(model: ModelState, around: MapRows, axes: Axes, width: int) -> list[Text]:
@@ -270,8 +270,9 @@ def _fixed_note(model: ModelState, around: MapRows, axes: Axes, width: int) -> l
     ]
     if not values:
         return []
-    for most in range(min(len(values), width // 8), 0, -1):
-        line = plain(f"Predictions for {text.listed(values, most)}.", DIM)
-        if line.cell_len <= width:
-            return [line]
-    return [plain(f"{text.plural(len(values), 'other column')} fixed.", DIM)]
+    *others, last = values
+    return _note(["Predictions for", *(f"{value}," for value in others), f"{last}."], width)
+
+
+def _note(pieces: list[str], width: int) -> list[Text]:
+    return flowed([plain(piece, DIM) for piece in pieces], width, Text(" "), most_lines=1)

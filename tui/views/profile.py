@@ -12,9 +12,17 @@ from dtcore.tree import Classification
 from tui.runtime.jobs import Task
 from tui.views.rows import titled
 from tui.views.view import View
-from tui.widgets.histogram import sparkline
+from tui.widgets.histogram import rising_bars
 from tui.widgets.marks import class_bar, class_name
-from tui.widgets.tabular import Column, Stretch, fitted_table, measures, thin_bar, words_column
+from tui.widgets.tabular import (
+    Column,
+    Stretch,
+    fitted_table,
+    indented,
+    measures,
+    thin_bar,
+    words_column,
+)
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, foreground
 
@@ -78,7 +86,7 @@ class ProfileView(View):
             lines += wrapped("Every row is here. Select a node to see what sets it apart.", inner)
         if found:
             self.key = self._key(found)
-        return [Text(" ") + line for line in lines]
+        return indented(lines)
 
     def _key(self, found: NodeProfile) -> Text:
         notes = []
@@ -136,7 +144,7 @@ class ProfileView(View):
         shares = spread.shares[: self._sides].reshape(self._sides, bars, PROFILE_BINS // bars)
         styles = self.theme.level, foreground(GREY_LABEL)
         histograms = [
-            Text(sparkline(side.sum(axis=1).tolist()), style)
+            Text(rising_bars(side.sum(axis=1).tolist()), style)
             for side, style in zip(shares, styles, strict=False)
         ]
         axis = f"{low} {high.rjust(bars - len(low) - 1)}"

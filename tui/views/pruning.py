@@ -7,7 +7,7 @@ from dtcore.explain import cv_score_name, pruning_step_title
 from dtcore.fit import CostComplexityPlan, PruningPlan
 from dtcore.session import Depths
 from tui.views.view import View
-from tui.widgets.tabular import Column, Stretch, fitted_table, words_column
+from tui.widgets.tabular import Column, Stretch, fitted_table, with_cursor, words_column
 from tui.widgets.theme import DIM
 
 
@@ -57,12 +57,7 @@ class StepsView(PruningView):
             columns = self._depth_columns(plan, steps)
         else:
             columns = self._decision_columns(plan, steps)
-        heading, *lines = fitted_table(columns, width - 1)
-        marked = [
-            self.marked(line, width, step == current)
-            for step, line in zip(steps, lines, strict=True)
-        ]
-        return [Text(" ") + heading, *marked]
+        return with_cursor(self, fitted_table(columns, width - 1), width, current - steps[0])
 
     def _path_columns(self, plan: CostComplexityPlan, steps: list[int]) -> list[Column | Stretch]:
         columns: list[Column | Stretch] = [

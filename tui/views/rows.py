@@ -14,7 +14,7 @@ from tui.runtime.jobs import Task
 from tui.state.session import Session
 from tui.views.view import ListView
 from tui.widgets.marks import class_name
-from tui.widgets.tabular import Column, Stretch, fitted_table, measures, words_column
+from tui.widgets.tabular import Column, Stretch, fitted_table, measures, with_cursor, words_column
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import DIM
 
@@ -85,12 +85,8 @@ class RowsView(ListView):
         if listed.in_holdout[shown].any():
             self.key = Text("h: holdout")
         key = listed, shown, self.session.model, self._first_column, width
-        heading, *lines = self.remembered(key, lambda: self._table(listed, shown, width - 2))
-        marked = [
-            self.marked(line, width, place == self.cursor)
-            for place, line in zip(shown, lines, strict=True)
-        ]
-        return [Text(" ") + heading, *marked]
+        table = self.remembered(key, lambda: self._table(listed, shown, width - 2))
+        return with_cursor(self, table, width, self.cursor - shown.start)
 
     def _table(self, listed: ListedRows, shown: range, width: int) -> list[Text]:
         """What names a row and its outcome keep their place, and the other columns scroll."""

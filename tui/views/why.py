@@ -10,11 +10,12 @@ from dtcore.text import clipped
 from dtcore.tree import Classification, Node
 from tui.widgets.diagram import painted, sight_of
 from tui.widgets.marks import class_name
-from tui.widgets.tabular import Column, table_lines, table_width
+from tui.widgets.tabular import Column, Stretch, fitted_table, words_column
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme
 
 MOST_CLASSES, MOST_CARDS, FEWEST_CHANGES = 4, 60, 2
+SHORTEST_CELL, LONGEST_CELL = 18, 40
 HEADINGS = 3
 """The lines of the verdict, and over the steps and the changes."""
 
@@ -62,21 +63,24 @@ def _steps(why: Why, steps: list[PathStep], width: int) -> list[Text]:
     if isinstance(target, Classification):
         names = {label: clipped(target.names[label], 11) for label in why.rate_names(MOST_CLASSES)}
         headings = {label: class_name(label, name) for label, name in names.items()}
-    shifts = [
-        Column(name, [why.shift(s, label) for s in steps]) for label, name in headings.items()
+    columns: list[Column | Stretch] = [
+        words_column("column", [step.field.name for step in steps], least=SHORTEST_CELL),
+        words_column("value", [plain(step.value, BOLD) for step in steps], least=SHORTEST_CELL),
+        _branches(steps),
+        Column("rows", [text.count(round(step.rows, 1)) for step in steps]),
     ]
-    rows = Column("rows", [text.count(round(step.rows, 1)) for step in steps])
-    for longest, classes in ((40, 4), (22, 2), (22, 1), (16, 1), (10, 1)):
-        columns = [
-            Column("column", [clipped(step.field.name, longest) for step in steps], False),
-            Column("value", [Text(clipped(s.value, longest), BOLD) for s in steps], False),
-            Column("branch", [step.test(longest) for step in steps], False),
-            rows,
-            *shifts[:classes],
-        ]
-        if table_width(columns) <= width:
-            break
-    return table_lines(columns)
+    for priority, (label, heading) in enumerate(headings.items()):
+        shifts = [why.shift(step, label) for step in steps]
+        columns.append(Column(heading, shifts, priority=priority))
+    return fitted_table(columns, width)
+
+
+def _branches(steps: list[PathStep]) -> Stretch:
+    def tests(width: int) -> list[str]:
+        return [step.test(width) for step in steps]
+
+    longest = Column("branch", tests(LONGEST_CELL)).width
+    return Stretch("branch", tests, least=min(longest, SHORTEST_CELL), most=longest)
 
 
 def _change(why: Why, change: Counterfactual, width: int) -> list[Text]:

@@ -11,9 +11,9 @@ from rich.style import Style
 from rich.text import Span, Text
 
 from dtcore.arrays import Array, run_starts
-from tui.widgets.curves import DOTS_ACROSS, DOTS_UP, Guide, Line, curve_chart
+from tui.widgets.curves import DOTS_ACROSS, DOTS_UP, Line, bare_curve
 from tui.widgets.theme import DIM
-from tui.widgets.ticks import Axis, label_start
+from tui.widgets.ticks import Axis, Frame, label_cells, uncrowded
 
 SMALLEST = 20, 7
 """The least width and height in which a plot can be read."""
@@ -70,11 +70,16 @@ class Canvas:
         np.bitwise_or.at(glyphs, (rows, columns), _BRAILLE_BITS[dot_rows, dot_columns])
         return glyphs
 
-    def curve(self, line: Line | Guide, x: Axis, y: Axis) -> tuple[Array, Array]:
+    def curve(self, xs: Array, ys: Array, x: Axis, y: Axis) -> tuple[Array, Array]:
         """The mask and the code points of a curve as plotext draws it, for `fill`."""
-        points = tuple(line.xs.tolist()), tuple(line.ys.tolist())
-        glyphs = _curve_glyphs(points, x, y, shape=self.shape, is_guide=isinstance(line, Guide))
+        glyphs = _curve_glyphs(tuple(xs.tolist()), tuple(ys.tolist()), x, y, shape=self.shape)
         return glyphs != ord(" "), glyphs
+
+    def in_frame(self, frame: Frame) -> list[Text]:
+        """The lines from the top, with both axes."""
+        self.y_labels = frame.y_labels
+        labels = [AxisLabel(*label) for label in frame.x_labels.items()]
+        return [*self.lines(frame.margin), *x_axis(labels, self.columns, frame.margin)]
 
     def lines(self, margin: int) -> list[Text]:
         """The lines from the top, each after a margin for the upright axis and its labels."""
@@ -107,19 +112,12 @@ class Canvas:
 
 @lru_cache(maxsize=4)
 def _curve_glyphs(
-    points: tuple[tuple[float, ...], ...],
-    x: Axis,
-    y: Axis,
-    *,
-    shape: tuple[int, int],
-    is_guide: bool,
+    xs: tuple[float, ...], ys: tuple[float, ...], x: Axis, y: Axis, *, shape: tuple[int, int]
 ) -> Array:
     """It is cached because a curve stays the same while a threshold moves along it."""
-    xs, ys = map(np.array, points)
-    line = Guide(xs, ys) if is_guide else Line(xs, ys, DIM)
     rows, columns = shape
-    chart = curve_chart([line], x, y, width=columns, height=rows, margin=0, x_axis=False)
-    return np.array([[ord(glyph) for glyph in row.plain] for row in reversed(chart.lines)])
+    lines = bare_curve(Line(np.array(xs), np.array(ys), DIM), x, y, columns=columns, rows=rows)
+    return np.array([[ord(glyph) for glyph in line] for line in reversed(lines)])
 
 
 class AxisLabel(NamedTuple):
@@ -132,24 +130,19 @@ class AxisLabel(NamedTuple):
 
 
 def x_axis(labels: Sequence[AxisLabel], columns: int, margin: int) -> tuple[Text, Text]:
-    """The rule under a canvas, and its labels. One that would touch an earlier one is left out."""
-    marks: dict[int, tuple[str, Style]] = {}
-    placed: dict[range, AxisLabel] = {}
+    """The rule under a canvas, and its labels. Where they clash, the earlier one is shown."""
+    by_column: dict[int, AxisLabel] = {}
     for label in labels:
-        marks.setdefault(label.column, (label.mark, label.style))
-        start = label_start(label.column, label.words, columns)
-        cells = range(start, start + cell_len(label.words))
-        is_free = all(cells.stop < other.start or other.stop < cells.start for other in placed)
-        if label.words and is_free and cells.stop <= columns:
-            placed[cells] = label
-
+        by_column.setdefault(label.column, label)
     rule = Text.assemble(("└".rjust(margin), DIM))
-    for start, stop in pairwise([-1, *sorted(marks), columns]):
+    for start, stop in pairwise([-1, *sorted(by_column), columns]):
         rule.append("─" * (stop - start - 1), DIM)
-        if stop in marks:
-            rule.append(*marks[stop])
-    words = Text()
-    for cells in sorted(placed, key=lambda cells: cells.start):
-        words.append(" " * (margin + cells.start - words.cell_len))
-        words.append(placed[cells].words, placed[cells].style)
-    return rule, words
+        if stop in by_column:
+            rule.append(by_column[stop].mark, by_column[stop].style)
+
+    shown = uncrowded({column: label.words for column, label in by_column.items()}, columns)
+    line = Text()
+    for column, words in sorted(shown.items()):
+        line.append(" " * (margin + label_cells(column, words, columns).start - line.cell_len))
+        line.append(words, by_column[column].style)
+    return rule, line

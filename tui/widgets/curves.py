@@ -7,22 +7,21 @@ Call it from the interface's thread.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Span, Text
 
 from dtcore.arrays import Array, run_starts
 from tui.widgets.theme import DIM
-from tui.widgets.ticks import Axis
+from tui.widgets.ticks import Axis, Frame
 
-AXIS_LINES = 2
 DOTS_ACROSS, DOTS_UP = 2, 4
 """The braille dots of a cell."""
+DOT = "braille"
+"""plotext's name for one of them."""
 _FIRST_COLOUR = 16
 """plotext is given palette numbers from this one up, each of which stands for one of our styles."""
 _COLOUR_CODE = re.compile(r"\x1b\[(?:38;5;(\d+)|[\d;]*)m")
@@ -64,105 +63,46 @@ class Marks(NamedTuple):
 Shape = Line | Guide | Upright | Marks
 
 
-@dataclass(frozen=True)
-class CurveChart:
-    """A drawn chart, and where its values stand across it."""
-
-    lines: list[Text]
-    margin: int
-    """The cells before the first column of data."""
-    x: Axis
-    columns: int
-    rows: slice
-    """The lines that hold the data."""
-
-    def tint(self, low: float, high: float, style: Style) -> None:
-        """Give a background to the columns between two values."""
-        start, end = self.columns_of(np.array([low, high])).astype(int).tolist()
-        for line in self.lines[self.rows]:
-            line.stylize_before(style, start, end + 1)
-
-    def columns_of(self, xs: Array) -> Array:
-        """Positions in a line of the chart. The whole part of each is its cell."""
-        return np.asarray(self.margin + self.x.place(xs, self.columns))
-
-
-def curve_chart(
-    shapes: Sequence[Shape],
-    x: Axis,
-    y: Axis,
-    *,
-    width: int,
-    height: int,
-    margin: int | None = None,
-    x_axis: bool = True,
-) -> CurveChart:
+def curve_chart(shapes: Sequence[Shape], frame: Frame) -> list[Text]:
     """Draw the shapes in a frame. Later ones cover earlier ones, and marks cover all the others.
 
-    Points with a NaN are left out, and those beyond an axis stand at its edge. To line up with
-    another picture, give the `margin`: the cells for the upright axis with its labels, or 0 for
-    none. `x` then spans exactly the other cells.
+    Points with a NaN are left out, and those beyond an axis stand at its edge.
     """
-    room_for_rows = max(height - AXIS_LINES if x_axis else height, 1)
-    if margin is None:
-        y, rows = y.evened(room_for_rows, least_apart=2)
-        y_labels = y.labels_up(rows, width // 5)
-        margin = min(max(map(cell_len, y_labels.values())) + 1, width // 2)
-        x, columns = x.evened(max(width - margin, 1), least_apart=8)
-    else:
-        rows, columns = room_for_rows, max(width - margin, 1)
-        y_labels = y.labels_up(rows, width // 5)
-
-    figure = _Figure(x, y, columns=columns, rows=rows)
-    figure.frame(x.labels_across(columns) if x_axis else None, y_labels, margin)
+    figure = _Figure(frame.x, frame.y, columns=frame.columns, rows=frame.rows)
+    figure.add_axes(frame)
     figure.draw(shapes)
-    lines = figure.lines()
-    unused = [Text() for _ in range(room_for_rows - rows)]
-    return CurveChart(
-        lines=unused + lines,
-        margin=margin,
-        x=x,
-        columns=columns,
-        rows=slice(len(unused), room_for_rows),
-    )
+    return figure.lines()
+
+
+def bare_curve(line: Line, x: Axis, y: Axis, *, columns: int, rows: int) -> list[str]:
+    """A line's dots with no axes, for a picture that has more in it than curves."""
+    figure = _Figure(x, y, columns=columns, rows=rows)
+    figure.draw([line])
+    return [row.plain for row in figure.lines()]
 
 
 class _Figure:
-    """A plotext figure whose coordinates are cells, counted from the bottom left."""
+    """plotext's figure, with coordinates that are cells counted from the bottom left."""
 
     def __init__(self, x: Axis, y: Axis, *, columns: int, rows: int) -> None:
         import plotext  # not before: it is slow to load, and the first frame has no need of it
 
         self._x, self._y, self._columns, self._rows = x, y, columns, rows
         self._styles: list[Style] = []
-        self._margin = self._indent = 0
-        self._plotext = plotext
-        # A new figure on a new terminal: a program that calls the explorer may be using plotext's.
-        terminal = type(plotext.terminal)().limit(False, False)
-        self._figure = type(plotext.figure)(terminal)
-        self._figure.theme("colorless")
+        self._margin = 0
+        self._plotext, self._figure = plotext, plotext.figure
+        plotext.terminal.limit(False, False)
+        self._figure.clear().theme("colorless").plot_size(columns, rows).axes(False)
+        for name, cells in ("x", columns), ("y", rows):
+            self._figure.ruler(name).lim(0, cells).alignment(lim="edge").ticks([], [])
 
-    def frame(self, x_labels: dict[int, str] | None, y_labels: dict[int, str], margin: int) -> None:
-        """The axes at the left and below. A label that is too long for the margin is left out."""
-        figure, self._margin = self._figure, margin
-        y_labels = {
-            row: " " * (margin - 1 - cell_len(label)) + label
-            for row, label in y_labels.items()
-            if cell_len(label) < margin
-        }
-        # plotext makes the margin as wide as its labels, so with none it must be padded here.
-        self._indent = 0 if y_labels else max(margin - 1, 0)
-        lines_below = 0 if x_labels is None else 1 + bool(x_labels)
-        figure.plot_size(margin - self._indent + self._columns, self._rows + lines_below)
-        figure.axes(False)
-        figure.axes(x_labels is not None, axis="x", side="lower")
-        figure.axes(margin > 0, axis="y", side="left")
-        for name, cells, labels in (
-            ("x", self._columns, x_labels or {}),
-            ("y", self._rows, y_labels),
-        ):
-            ruler = figure.ruler(name).lim(0, cells).alignment(lim="edge")
-            ruler.ticks([cell + 0.5 for cell in labels], list(labels.values()))
+    def add_axes(self, frame: Frame) -> None:
+        """At the left and below, around the cells of the data."""
+        figure, self._margin = self._figure, frame.margin
+        figure.plot_size(frame.margin + frame.columns, frame.rows + 1 + bool(frame.x_labels))
+        for name, side, labels in ("x", "lower", frame.x_labels), ("y", "left", frame.y_labels):
+            figure.axes(True, axis=name, side=side)
+            figure.ruler(name).ticks([cell + 0.5 for cell in labels], list(labels.values()))
 
     def draw(self, shapes: Sequence[Shape]) -> None:
         earlier: list[tuple[Array, Style]] = []
@@ -172,14 +112,14 @@ class _Figure:
                 points = self._placed(np.full(self._rows, shape.x), heights)
                 self._signal(points, "│", shape.style)
             elif isinstance(shape, Guide):
-                self._signal(_one_in_each_cell(self._course(shape))[::2], "braille", DIM)
+                self._signal(_one_in_each_cell(self._course(shape))[::2], DOT, DIM)
             elif isinstance(shape, Line) and not shape.bead:
                 course = self._course(shape)
-                self._signal(course, "braille", shape.style, joined=True)
+                self._signal(course, DOT, shape.style, joined=True)
                 earlier.append((course, shape.style))
         # Every second cell of a line is drawn again, so that a later line cannot hide it.
         for course, style in earlier[:-1]:
-            self._signal(_one_in_each_cell(course)[1::2], "braille", style)
+            self._signal(_one_in_each_cell(course)[1::2], DOT, style)
         for shape in shapes:
             if isinstance(shape, Line) and shape.bead:
                 self._signal(_one_in_each_cell(self._course(shape))[::2], shape.bead, shape.style)
@@ -223,8 +163,8 @@ class _Figure:
 
     def _styled(self, line: str, is_axis: bool) -> Text:
         """A line of plotext's, with our styles in place of its colour codes."""
-        start, *pieces = _COLOUR_CODE.split(line)
-        words, spans = " " * self._indent + start, []
+        words, *pieces = _COLOUR_CODE.split(line)
+        spans = []
         for colour, piece in zip(pieces[::2], pieces[1::2], strict=True):
             if colour:
                 style = self._styles[int(colour) - _FIRST_COLOUR]

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rich.style import Style
-from rich.text import Text
 
-from dtcore.export import CLASS_SHADES, apportioned, class_colour, class_shade, class_symbol
+from dtcore.export import apportioned, class_colour, class_symbol
 from tui.widgets.canvas import Canvas
-from tui.widgets.text import plain
+from tui.widgets.marks import filling
 from tui.widgets.theme import Theme, foreground
 
 RISING = " ▁▂▃▄▅▆▇█"
@@ -20,28 +19,20 @@ Stack = dict[int, float]
 """The classes that a bar has, from the bottom up, with their counts."""
 
 
-def sparkline(counts: Sequence[float]) -> str:
-    """A histogram on one line, with a cell for each count. Only 0 is drawn as nothing."""
-    tallest = max(counts, default=0) or 1
-    return "".join(RISING[math.ceil(count / tallest * 8)] for count in counts)
+def rising_bars(counts: Sequence[float]) -> str:
+    """A histogram on one line, with a cell for each count. Only 0 is drawn as nothing.
+
+    Seven eighths at most keep it apart from the line above.
+    """
+    tallest = max(counts, default=0)
+    return "".join(RISING[max(round(count / tallest * 7), 1)] if count else " " for count in counts)
 
 
-def filling(label: int, present: Sequence[int]) -> str:
-    """What tells a class from the others that are `present` where there is no colour."""
-    shades_differ = len({other % len(CLASS_SHADES) for other in present}) == len(present)
-    return class_shade(label) if shades_differ else class_symbol(label)
-
-
-def class_mark(label: int, present: Sequence[int], theme: Theme) -> Text:
-    """A class's symbol for the legend of some bars. Without colour it has its shade too."""
-    mark = class_symbol(label)
-    if not theme.colourful and (shade := filling(label, present)) != mark:
-        mark = shade + mark
-    return Text.assemble((mark, foreground(label)))
-
-
-def class_entry(label: int, name: str, present: Sequence[int], theme: Theme) -> Text:
-    return Text.assemble(class_mark(label, present, theme), " ", plain(name))
+def draw_bar(canvas: Canvas, cells: range, height: float, style: Style) -> None:
+    """A bar of one colour in some columns, `height` rows high."""
+    eighths = max(round(height * 8), 1)
+    for row, below in enumerate(range(0, eighths, 8)):
+        canvas.write(cells.start, row, RISING[min(eighths - below, 8)] * len(cells), style)
 
 
 def draw_stack(

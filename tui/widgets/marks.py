@@ -1,23 +1,47 @@
 """Classes and levels as symbols, bars and legends."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from rich.style import Style
 from rich.text import Text
+from textual.color import Color, lab_to_rgb, rgb_to_lab
 
 from dtcore.arrays import Array
 from dtcore.explain import as_class
 from dtcore.export import (
+    CLASS_SHADES,
     BarCell,
     class_colour,
+    class_shade,
     class_symbol,
-    plain_bar,
     stacked_bar,
 )
 from dtcore.tree import Node, Target
+from tui.widgets.legend import GAP, Meaning, legend_lines
 from tui.widgets.text import plain
 from tui.widgets.theme import Theme, foreground
+
+LEAST_LIGHTNESS_ON_DARK, MOST_LIGHTNESS_ON_LIGHT = 74, 54
+"""From 0 to 100. On a light background, darker marks would lose their hues."""
+
+
+@cache
+def ink(theme: Theme, label: int) -> Style:
+    """A class's colour, made lighter or darker for digits and for marks on its own tint."""
+    colour = rgb_to_lab(Color.parse(class_colour(label)))
+    if theme.is_light:
+        lightness = min(colour.L, MOST_LIGHTNESS_ON_LIGHT)
+    else:
+        lightness = max(colour.L, LEAST_LIGHTNESS_ON_DARK)
+    return Style(color=lab_to_rgb(colour._replace(L=lightness)).clamped.hex6)
+
+
+def filling(label: int, present: Sequence[int]) -> str:
+    """What tells a class from the others that are `present` where there is no colour."""
+    shades_differ = len({other % len(CLASS_SHADES) for other in present}) == len(present)
+    return class_shade(label) if shades_differ else class_symbol(label)
 
 
 def class_name(label: int, name: str) -> Text:
@@ -38,25 +62,30 @@ def class_bar(shares: Array, width: int, theme: Theme) -> Text:
     return bar if cells else Text(" " * width)
 
 
-def level_bar(level: float, width: int, style: Style) -> Text:
-    """A bar for a level from 0 to 1."""
-    return Text.assemble((plain_bar(level, width), style))
+def class_meanings(target: Target, labels: Sequence[int], shaded: bool = False) -> list[Meaning]:
+    """The classes' symbols and names. Bars that are `shaded` need their shades explained too."""
+    meanings = []
+    for label in labels:
+        mark = class_symbol(label)
+        if shaded and (shade := filling(label, labels)) != mark:
+            mark = shade + mark
+        meanings.append(Meaning(Text(mark, foreground(label)), as_class(target.names[label])))
+    return meanings
+
+
+def largest_classes(node: Node) -> list[int]:
+    """The classes that a node has, for a legend that may have to leave out the last."""
+    weights = node.stats[1:].tolist()
+    return sorted(np.flatnonzero(weights).tolist(), key=lambda label: -weights[label])
 
 
 def class_legend(target: Target, root: Node, node: Node, width: int) -> Text:
     """The symbol and the name of every class or, if they do not fit, of a node's largest ones."""
-
-    def entries(labels: list[int]) -> Text:
-        names = (class_name(label, as_class(target.names[label])) for label in labels[:width])
-        return Text("  ").join(names)
-
-    legend = entries(np.flatnonzero(root.stats[1:]).tolist())
-    if legend.cell_len > width:
-        weights = node.stats[1:].tolist()
-        present = np.flatnonzero(weights).tolist()
-        legend = entries(sorted(present, key=lambda label: -weights[label]))
-        legend.truncate(max(width, 1), overflow="ellipsis")
-    return legend
+    every_class = class_meanings(target, np.flatnonzero(root.stats[1:]).tolist()[:width])
+    legend = GAP.join(meaning.shown() for meaning in every_class)
+    if legend.cell_len <= width:
+        return legend
+    return Text().join(legend_lines(class_meanings(target, largest_classes(node)[:width]), width))
 
 
 def level_legend(theme: Theme) -> Text:

@@ -1,7 +1,7 @@
 """Tables: columns of styled cells under their headings, fitted to a width."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from rich.style import Style
@@ -9,8 +9,11 @@ from rich.text import Text
 
 from dtcore import text
 from dtcore.export import GREY_LABEL
+from tui.widgets.lines import Lines
 from tui.widgets.text import padded, plain, wrapped
 from tui.widgets.theme import DIM, Theme
+
+_MORE = Text("…", DIM)
 
 
 class Column:
@@ -126,17 +129,46 @@ def table_lines(columns: Sequence[Column], gap: int = 2) -> list[Text]:
     return lines
 
 
-def flowed(pieces: Sequence[Text], width: int, between: Text) -> list[Text]:
-    """Lines that break between the pieces, and inside one only if it is longer than a line."""
-    lines: list[Text] = []
+def flowed(
+    pieces: Sequence[Text], width: int, between: Text, most_lines: int | None = None
+) -> list[Text]:
+    """Lines that break between the pieces, and inside one only if it is longer than a line.
+
+    If they take more than `most_lines`, the last pieces give way to a …
+    """
+    lines: list[list[Text]] = []
+
+    def has_room_for(piece: Text) -> bool:
+        return sum(one.cell_len + between.cell_len for one in lines[-1]) + piece.cell_len <= width
+
     for piece in pieces:
-        if lines and lines[-1].cell_len + between.cell_len + piece.cell_len <= width:
-            lines[-1] = Text.assemble(lines[-1], between, piece)
+        if lines and has_room_for(piece):
+            lines[-1].append(piece)
         elif piece.cell_len <= width:
-            lines.append(piece)
+            lines.append([piece])
         else:
-            lines += wrapped(piece, width)
-    return lines
+            lines += [[part] for part in wrapped(piece, width)]
+        if most_lines is not None and len(lines) > most_lines:
+            del lines[max(most_lines, 1) :]
+            while len(lines[-1]) > 1 and not has_room_for(_MORE):
+                lines[-1].pop()
+            last = between.join([*lines[-1], _MORE])
+            last.truncate(width, overflow="ellipsis")
+            lines[-1] = [last]
+            break
+    return [between.join(line) for line in lines]
+
+
+def indented(lines: Iterable[Text]) -> list[Text]:
+    """After the cell that a list keeps for its cursor's mark."""
+    return [Text.assemble(" ", line) for line in lines]
+
+
+def with_cursor(view: Lines, table: Sequence[Text], width: int, cursor: int) -> list[Text]:
+    """A table's headings and rows as a view's list. `cursor` counts from its first row."""
+    headings, *rows = table
+    marked = [view.marked(row, width, place == cursor) for place, row in enumerate(rows)]
+    return [*indented([headings]), *marked]
 
 
 def _as_text(cell: str | Text) -> Text:

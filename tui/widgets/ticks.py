@@ -1,4 +1,4 @@
-"""A chart's axis, and the round values to mark on it."""
+"""A chart's axes, and the round values to mark on them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,8 +17,14 @@ SECOND, MINUTE = 1e6, 60e6
 MONTH = 30.44 * DAY
 MONTH_STEPS = 1, 2, 3, 6, *(12 * years * 10**power for power in range(4) for years in (1, 2, 5))
 SEPARATED_FROM = 10_000
-CELLS_PER_TICK = 10
+CELLS_PER_TICK, ENOUGH_TICKS, MOST_TICKS = 10, 4, 100
+EVEN_STEPS = 2, 5, 10, 20, 25, 50, 100
+"""Times a power of ten. With only 1, 2 and 5, a low chart could lose a third of its rows."""
+LEAST_FILLED = 0.8
+"""The share of a chart's rows that even ticks must leave to the data."""
 LABEL_GAP = 2
+AXIS_LINES = 2
+"""Under a chart: the rule, and its labels."""
 _LARGEST_FLOAT = np.finfo(float).max
 
 
@@ -31,8 +37,8 @@ class Axis:
     kind: str = "number"
     """number, whole, percent, date, log (of a count), or category, with `names` at 0, 1, 2…"""
     names: tuple[str, ...] = ()
-    parts: int = 0
-    """If set, the ticks divide 0% to 100% into so many equal parts."""
+    step: float = 0
+    """If set, the ticks are its multiples."""
 
     @classmethod
     def over(cls, values: Array, kind: str = "number", margin: float = 0.03) -> "Axis":
@@ -67,50 +73,70 @@ class Axis:
         share = (np.arange(cells) + 0.5) / cells
         return np.asarray(self.low * (1 - share) + self.high * share)
 
-    def ticks(self, most: int, width: int) -> list[Tick]:
+    def ticks(self, most: int, width: int = 0) -> list[Tick]:
         """Round values, with labels. A category's may be cut to `width`."""
-        if self.parts:
-            return [
-                (part / self.parts, f"{part / self.parts:.0%}") for part in range(self.parts + 1)
-            ]
         if self.kind == "category":
             return [(index, clipped(name, width)) for index, name in enumerate(self.names)]
-        return _TICKS[self.kind](self.low, self.high, most)
+        if self.kind == "date":
+            return _date_ticks(self.low, self.high, most)
+        if self.kind == "log":
+            return _log_ticks(self.low, self.high, most)
+        low, high = self.low, self.high
+        if self.kind == "percent":
+            low, high = max(low, 0), min(high, 1)
+        if self.step:
+            values = _multiples_of(self.step, low, high)
+        else:
+            values = _round_values(low, high, most, 1 if self.kind == "whole" else 1e-300)
+        if self.kind == "percent":
+            labels = [f"{label}%" for label in number_labels([value * 100 for value in values])]
+        else:
+            labels = number_labels(values)
+        ticks = zip(values, labels, strict=True)
+        return [tick for tick in ticks if self.kind != "whole" or tick[0] % 1 == 0]
 
-    def evened(self, cells: int, least_apart: int) -> tuple["Axis", int]:
-        """`SHARES` with its ticks in the middles of evenly spaced cells, and the cells it takes.
+    def ticks_across(self, columns: int) -> list[Tick]:
+        """About as many as a level axis has room to label."""
+        name_width = max(columns // max(len(self.names), 1) - LABEL_GAP, 2)
+        usual_ticks = self.ticks(columns // CELLS_PER_TICK, name_width)
+        longest = max((cell_len(label) for _, label in usual_ticks), default=0)
+        return self.ticks(columns // max(longest + 5, CELLS_PER_TICK), name_width)
 
-        That may leave a few of the cells unused. Any other axis is returned as it is.
+    def evened(self, rows: int) -> "Axis":
+        """The axis, made a little longer so that its ticks are a whole number of rows apart.
+
+        Ticks that are three or four rows apart by turns would look like a fault. Of the round
+        steps, the best one fills the most rows, and each of its first ticks counts as a row too.
         """
-        if self != SHARES or cells < 2:
-            return self, cells
-        most_unused = max(cells // 15, 1)
-        parts, apart = 1, cells - 1
-        for more_parts in (2, 4, 5):
-            closer, unused = divmod(cells - 1, more_parts)
-            if closer >= least_apart and unused <= most_unused:
-                parts, apart = more_parts, closer
-        half_cell = 0.5 / (parts * apart)
-        return replace(self, low=-half_cell, high=1 + half_cell, parts=parts), parts * apart + 1
+        span = self.high / 2 - self.low / 2
+        is_ordinary = max(abs(self.low) / 1e9, 1e-12) < span < 1e15
+        if self.kind not in ("number", "whole", "percent") or not is_ordinary:
+            return self
+        best, best_worth = self, 0
+        power = 10.0 ** math.floor(math.log10(span) - 1)
+        for step in (multiple * power for multiple in EVEN_STEPS):
+            ticks = math.floor(self.high / step) - math.ceil(self.low / step) + 1
+            if ticks < 2 or (self.kind == "whole" and step % 1):
+                continue
+            for rows_apart in range(max(rows // 7, 2), rows):
+                per_row = step / rows_apart
+                bottom, top = round(self.low / per_row), round(self.high / per_row)
+                filled = top - bottom + 1
+                worth = filled + min(ticks, ENOUGH_TICKS)
+                if LEAST_FILLED * rows <= filled <= rows and worth > best_worth:
+                    low = (bottom - 0.5) * per_row
+                    best = replace(self, low=low, high=low + rows * per_row, step=step)
+                    best_worth = worth
+        return best
 
-    def labels_up(self, rows: int, width: int) -> dict[int, str]:
+    def labels_up(self, rows: int, width: int = 0) -> dict[int, str]:
         """An upright axis's labels, by their rows from the bottom. Names are cut to `width`."""
         most = max(rows // 3, min(rows // 2, 5))
         return self._by_cell(self.ticks(most, width), rows)
 
     def labels_across(self, columns: int) -> dict[int, str]:
         """The labels of a level axis that have room beside each other, by their ticks' columns."""
-        name_width = max(columns // max(len(self.names), 1) - LABEL_GAP, 2)
-        usual_ticks = self.ticks(columns // CELLS_PER_TICK, name_width)
-        longest = max(cell_len(label) for _, label in usual_ticks)
-        most = max(columns // max(longest + 5, CELLS_PER_TICK), 2)
-        # Two ticks may stand too close for their labels, and of more, two will be far enough apart.
-        for times in (1, 2, 4):
-            ticks = self.ticks(most * times, name_width)
-            labels = _uncrowded(self._by_cell(ticks, columns), columns)
-            if len(labels) > 1:
-                break
-        return labels
+        return uncrowded(self._by_cell(self.ticks_across(columns), columns), columns)
 
     def _by_cell(self, ticks: list[Tick], cells: int) -> dict[int, str]:
         places = self.place(np.array([value for value, _ in ticks], float), cells).astype(int)
@@ -120,18 +146,43 @@ class Axis:
 SHARES = Axis(0, 1, "percent")
 
 
-def label_start(column: int, label: str, columns: int) -> int:
-    """Where a label begins: centred under its tick, unless that would pass an end of the axis."""
-    return max(min(column - cell_len(label) // 2, columns - cell_len(label)), 0)
+class Frame:
+    """A pair of axes in a space of some size, and the cells that they leave for the data."""
+
+    def __init__(self, x: Axis, y: Axis, width: int, height: int) -> None:
+        self.rows = max(height - AXIS_LINES, 1)
+        self.x, self.y = x, y.evened(self.rows)
+        labels = self.y.labels_up(self.rows, max(width // 5, 4))
+        self.y_labels = {row: one for row, one in labels.items() if cell_len(one) < width // 2}
+        self.margin = max(map(cell_len, self.y_labels.values()), default=0) + 1
+        """The cells before the first column of data."""
+        self.columns = max(width - self.margin, 1)
+        self.x_labels = x.labels_across(self.columns)
+
+    def place(self, xs: Array, ys: Array) -> tuple[Array, Array]:
+        """Values as positions in the cells of the data."""
+        return self.x.place(xs, self.columns), self.y.place(ys, self.rows)
+
+    def columns_of(self, xs: Array) -> Array:
+        """Positions in a line of the whole chart. The whole part of each is its cell."""
+        return np.asarray(self.margin + self.x.place(xs, self.columns))
 
 
-def _uncrowded(labels: dict[int, str], columns: int) -> dict[int, str]:
-    kept, free_from = {}, 0
+def label_cells(column: int, label: str, columns: int) -> range:
+    """A label is centred under its tick, unless that would pass an end of the axis."""
+    start = max(min(column - cell_len(label) // 2, columns - cell_len(label)), 0)
+    return range(start, start + cell_len(label))
+
+
+def uncrowded(labels: dict[int, str], columns: int) -> dict[int, str]:
+    """The labels, by their columns, without any that would touch an earlier one."""
+    kept: dict[int, str] = {}
+    taken: set[int] = set()
     for column, label in labels.items():
-        start = label_start(column, label, columns)
-        if start >= free_from and start + cell_len(label) <= columns:
+        cells = label_cells(column, label, columns)
+        if label and cells.stop <= columns and taken.isdisjoint(cells):
             kept[column] = label
-            free_from = start + cell_len(label) + LABEL_GAP
+            taken.update(range(cells.start - 1, cells.stop + 1))
     return kept
 
 
@@ -146,33 +197,16 @@ def number_labels(values: list[float]) -> list[str]:
     return [f"{value:{thousands}.{max(decimals, 0)}f}" for value in exact]
 
 
-def number_ticks(low: float, high: float, most: int) -> list[Tick]:
-    values, _ = _multiples(low, high, most)
-    return list(zip(values, number_labels(values), strict=True))
-
-
-def whole_ticks(low: float, high: float, most: int) -> list[Tick]:
-    """Of whole numbers, such as depths. A range that holds only one has that one."""
-    values, _ = _multiples(low, high, most, least_step=1)
-    values = [value for value in values if value == round(value)] or [round(low / 2 + high / 2)]
-    return list(zip(values, number_labels(values), strict=True))
-
-
-def percent_ticks(low: float, high: float, most: int) -> list[Tick]:
-    values, step = _multiples(max(low, 0), min(high, 1), most)
-    return [(value, f"{value:z.{_decimals(step * 100)}%}") for value in values]
-
-
-def date_ticks(low: float, high: float, most: int) -> list[Tick]:
+def _date_ticks(low: float, high: float, most: int) -> list[Tick]:
     """Of microseconds since 1970."""
     if high - low > 2 * MONTH and len(months := _month_ticks(low, high, most)) >= 2:
         return months
     unit = next((unit for unit in (DAY, MINUTE) if high - low > 2 * unit), SECOND)
-    values, _ = _multiples(low / unit, high / unit, most, least_step=1)
+    values = _round_values(low / unit, high / unit, most, least_step=1)
     return [(value * unit, _date(value * unit)[: 19 if unit == SECOND else 16]) for value in values]
 
 
-def log_ticks(low: float, high: float, most: int) -> list[Tick]:
+def _log_ticks(low: float, high: float, most: int) -> list[Tick]:
     """Of the logarithm of a count. A short range has every whole number to choose from."""
     counts = [digit * 10**power for power in range(10) for digit in range(1, 10)]
     inside = [count for count in counts if low <= math.log(count) <= high]
@@ -185,15 +219,6 @@ def log_ticks(low: float, high: float, most: int) -> list[Tick]:
     return [(math.log(count), f"{count:,}") for count in inside[::stride] if count]
 
 
-_TICKS = {
-    "number": number_ticks,
-    "whole": whole_ticks,
-    "percent": percent_ticks,
-    "date": date_ticks,
-    "log": log_ticks,
-}
-
-
 def _month_ticks(low: float, high: float, most: int) -> list[Tick]:
     step = next((n for n in MONTH_STEPS if n * MONTH * most >= high - low), MONTH_STEPS[-1])
     first, last = np.array([low, high]).astype("datetime64[us]").astype("datetime64[M]")
@@ -204,17 +229,18 @@ def _month_ticks(low: float, high: float, most: int) -> list[Tick]:
     return [(at, label[:4] if step >= 12 else label) for at, label in ticks if at >= low]
 
 
-def _multiples(
-    low: float, high: float, most: int, least_step: float = 1e-300
-) -> tuple[list[float], float]:
-    """About `most` multiples of a round step, and the step. Failing that, the ends."""
+def _round_values(low: float, high: float, most: int, least_step: float) -> list[float]:
+    """About `most` multiples of a round step, and at least two. Failing that, the ends."""
     rough = max((high / 2 - low / 2) / max(most, 2) * 2, least_step)
     for step in _round_steps(rough * 0.8):
-        counts = range(math.ceil(low / step), math.floor(high / step) + 1)
-        values = sorted({count * step for count in counts[: 3 * max(most, 2)]})
-        if len(values) >= 2 and step >= least_step:
-            return values, step
-    return [low, high], rough
+        if step >= least_step and len(values := _multiples_of(step, low, high)) >= 2:
+            return values
+    return [low, high]
+
+
+def _multiples_of(step: float, low: float, high: float) -> list[float]:
+    counts = range(math.ceil(low / step), math.floor(high / step) + 1)
+    return sorted({count * step for count in counts[:MOST_TICKS]})
 
 
 def _round_steps(least: float) -> Iterator[float]:
@@ -223,10 +249,6 @@ def _round_steps(least: float) -> Iterator[float]:
     steps = [m * power for m in (0.2, 0.5, 1, 2, 5, 10) if math.isfinite(m * power)]
     first = next((at for at, step in enumerate(steps) if step >= least), len(steps) - 1)
     return reversed(steps[: first + 1])
-
-
-def _decimals(step: float) -> int:
-    return max(-math.floor(math.log10(step) + 1e-9), 0)
 
 
 def _date(microseconds: float) -> str:

@@ -11,7 +11,8 @@ from dtcore.explain import chaid_summaries
 from dtcore.export import class_symbol, rounded_count
 from dtcore.fit import Candidate
 from dtcore.tree import ROWS, Classification, Schema
-from tui.widgets.text import plain
+from tui.widgets.tabular import flowed
+from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 GAP = 2
@@ -29,33 +30,27 @@ def class_counts(target: Classification, stats: Array) -> Text:
     return Text(" ").join(pieces)
 
 
-def branch_captions(
-    schema: Schema, candidate: Candidate, names: Sequence[str], width: int
-) -> list[Text]:
-    """What each branch holds, for one line. Short of room, the captions give only their rows."""
-
-    def named(figures: list[Text]) -> list[Text]:
-        return [
-            Text.assemble(plain(f"{name}: ", DIM), figure)
-            for name, figure in zip(names, figures, strict=True)
-        ]
-
+def branches_line(schema: Schema, candidate: Candidate, names: Sequence[str], width: int) -> Text:
+    """What each branch holds or, if that is too long for a line, only its rows."""
     contents = [_contents(schema, stats, width) for stats in candidate.branches]
-    rows = [Text(_rows(stats)) for stats in candidate.branches]
-    if len(names) == 2:  # the two ends of the line say which branch is which
-        apart = [contents[0], Text(" " * GAP), contents[1]]
-        forms = [named(contents), apart, named(rows), rows]
-    else:
-        sizes = ", ".join(rounded_count(stats[ROWS]) for stats in candidate.branches)
-        forms = [named(contents), named(rows), [Text(f"rows by branch: {sizes}")]]
-    return next((pieces for pieces in forms if share_a_line(pieces, width)), [Text()])
+    named = [
+        Text.assemble(plain(f"{name}: ", DIM), content)
+        for name, content in zip(names, contents, strict=True)
+    ]
+    if _share_a_line(named, width):
+        return _spread_out(named, width)
+    if len(names) == 2 and _share_a_line(contents, width):  # its two ends say which is which
+        return _spread_out(contents, width)
+    sizes = [Text(rounded_count(stats[ROWS])) for stats in candidate.branches]
+    sizes[0] = Text.assemble(("rows by branch: ", DIM), sizes[0])
+    return flowed(sizes, width, Text(" + "), most_lines=1)[0]
 
 
-def share_a_line(pieces: Sequence[Text], width: int) -> bool:
+def _share_a_line(pieces: Sequence[Text], width: int) -> bool:
     return sum(piece.cell_len + GAP for piece in pieces) - GAP <= width
 
 
-def spread_out(pieces: Sequence[Text], width: int) -> Text:
+def _spread_out(pieces: Sequence[Text], width: int) -> Text:
     """From edge to edge, with even gaps."""
     spare = width - sum(piece.cell_len for piece in pieces)
     line = pieces[0].copy()
@@ -78,9 +73,9 @@ def gain_caption(schema: Schema, candidate: Candidate, width: int) -> tuple[str,
     return text.clipped(words, width - len(figure) - 1), figure
 
 
-def gain_text(schema: Schema, candidate: Candidate, width: int, theme: Theme) -> Text:
+def gain_line(schema: Schema, candidate: Candidate, width: int, theme: Theme) -> Text:
     words, figure = gain_caption(schema, candidate, width)
-    return Text.assemble((f"{words} ", DIM), (figure, theme.key))
+    return apart(Text(), Text.assemble((f"{words} ", DIM), (figure, theme.key)), width)
 
 
 def _rows(stats: Array) -> str:

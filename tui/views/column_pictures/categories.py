@@ -12,10 +12,11 @@ from dtcore.export import GREY_LABEL, BarCell, class_symbol, plain_bar, rounded_
 from dtcore.fit import Candidate, Candidates
 from dtcore.session import CategoryBar, are_whole_rows, category_bars
 from dtcore.tree import MEAN, ROWS, Classification
-from tui.views.column_pictures.captions import branch_captions, gain_text, share_a_line, spread_out
-from tui.widgets.histogram import Stack, filling
+from tui.views.column_pictures.captions import branches_line, gain_line
+from tui.widgets.histogram import Stack
+from tui.widgets.marks import filling
 from tui.widgets.tabular import Column, Stretch, fitted_table
-from tui.widgets.text import apart, plain
+from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 SHORTEST_BAR = 6
@@ -45,7 +46,9 @@ class CategoryPicture:
         self.label, self.width, self.theme = label, width, theme
         self.schema = candidates.dataset.schema
         self.is_two_way = candidate.split.branches == 2
-        self._footer = self._footer_lines()
+        self._footer = [gain_line(self.schema, candidate, width, theme)]
+        if self.is_two_way:
+            self._footer.insert(0, branches_line(self.schema, candidate, ["left", "right"], width))
         self._room = height - 1 - len(self._footer)
         self.bars = category_bars(candidates, candidate.split, label, self._room)
         self._lines_per_bar = 2 if 2 * len(self.bars) - 1 <= self._room else 1
@@ -76,17 +79,6 @@ class CategoryPicture:
             if self._lines_per_bar == 2 or bar is bars[-1]:
                 lines.append(Text())
         return [*lines[: 1 + self._room], *self._footer]
-
-    def _footer_lines(self) -> list[Text]:
-        """The gain and, if there are two branches, what each holds."""
-        schema, candidate, width = self.schema, self.candidate, self.width
-        gain = gain_text(schema, candidate, width, self.theme)
-        if not self.is_two_way:
-            return [apart(Text(), gain, width)]
-        sides = branch_captions(schema, candidate, ["left", "right"], width)
-        if share_a_line(together := [sides[0], gain, sides[-1]], width):
-            return [spread_out(together, width)]
-        return [spread_out(sides, width), apart(Text(), gain, width)]
 
     def _name(self, bar: CategoryBar) -> Text:
         column = self.candidate.split.column

@@ -19,27 +19,24 @@ from dtcore.fit import Candidate
 from dtcore.session import ColumnPlot, DividedBars, ScatterPoints, ValueBar, are_whole_rows
 from dtcore.tree import DEVIATION, MEAN, ROWS, Classification, Schema
 from tui.views.column_pictures.captions import (
-    branch_captions,
+    branches_line,
     class_counts,
     gain_caption,
-    gain_text,
-    spread_out,
+    gain_line,
 )
 from tui.widgets.canvas import AxisLabel, Canvas, x_axis
-from tui.widgets.curves import Line
 from tui.widgets.histogram import Stack, draw_stack, draw_symbols
-from tui.widgets.text import apart, plain, wrapped
+from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme
 from tui.widgets.ticks import SEPARATED_FROM, Axis, number_labels
 
-RULE_FROM = 10
+RULE_FROM = 13
 """The lines of picture from which the axis has a rule as well as labels."""
 LONGEST_THRESHOLD = 12
 MOST_CLASS_SYMBOLS, MOST_POINT_SYMBOLS = 200, 40
 """Up to so many rows, each is drawn as a symbol that can be counted."""
 MANY_BARS, TOWERING = 5, 8
 """Among so many bars, one that is so many times as tall as the next is cut off."""
-CELLS_PER_TICK = 7
 CELLS_PER_MARK = 4
 """With so much room for each, the thresholds are marked on the curve."""
 LARGEST_GAIN = 1e300
@@ -85,8 +82,7 @@ class _Picture:
     def lines(self, width: int, height: int) -> list[Text]:
         columns = self.scale.cells
         margin = width - columns
-        captions = branch_captions(self.schema, self.candidate, self._branches(), width)
-        heading = [spread_out(captions, width)]
+        heading = [branches_line(self.schema, self.candidate, self._branches(), width)]
         if self.plot.missing[ROWS]:
             heading.append(self._missing_line(width))
         room = height - len(heading)
@@ -96,10 +92,10 @@ class _Picture:
 
         if self.candidate.test:
             rows = self._rows(room - 2)
-            test = gain_text(self.schema, self.candidate, width, self.theme)
-            below = [*self._bins().lines(margin), apart(Text(), test, width)]
+            test = gain_line(self.schema, self.candidate, width, self.theme)
+            below = [*self._bins().lines(margin), test]
         else:
-            rows = self._rows(room - max(round(room * 0.38), 1))
+            rows = self._rows(room - max(round(room * 0.4), 2))
             below = self._gain(room - rows.rows).lines(margin)
         for column in self.divided.uprights:
             rows.upright(column, BOLD)
@@ -138,11 +134,10 @@ class _Picture:
         else:
             fate = f"sent to branch {branch + 1}"
         line = plain(f"{rounded_count(stats[ROWS])} missing, {fate}", DIM)
-        if line.cell_len > width:
-            line = plain(f"{rounded_count(stats[ROWS])} missing", DIM)
-        elif isinstance(target, Classification):
+        if isinstance(target, Classification):
             with_classes = Text.assemble(line, (": ", DIM), class_counts(target, stats))
             line = with_classes if with_classes.cell_len <= width else line
+        line.truncate(width, overflow="ellipsis")
         spare = max(width - line.cell_len, 0)
         indent = spare // 2 if branch is None else spare * branch // (split.branches - 1)
         return Text.assemble(" " * indent, line)
@@ -182,9 +177,7 @@ class _Picture:
             words = number_labels(values) if field.kind == "number" else map(field.show, values)
             ticks = list(zip(values, words, strict=True))
         else:
-            axis = self._axis()
-            longest = max(len(label) for _, label in axis.ticks(scale.cells // CELLS_PER_TICK, 0))
-            ticks = axis.ticks(scale.cells // max(longest + 4, CELLS_PER_TICK), 0)
+            ticks = self._axis().ticks_across(scale.cells)
         return {int(scale.place(value)): label for value, label in ticks}
 
     def _axis(self) -> Axis:
@@ -284,7 +277,7 @@ class _Picture:
                 means[row, left + 1 : right] = True
                 labels[row] = "" if row in labels else self.schema.target.describe(stats)
         # A round value on a mean's row would be read as that mean.
-        canvas.y_labels = y.labels_up(height, 0) | labels
+        canvas.y_labels = y.labels_up(height) | labels
         canvas.fill(means, "━", theme.level)
         if theme.colourful:
             canvas.tint(means, theme.level_tint(0.4))
@@ -308,27 +301,15 @@ class _Picture:
     # Below the axis
 
     def _gain(self, height: int) -> Canvas:
-        """The gain at every threshold. The candidate's own is in the top right corner."""
+        """The gain at every threshold, under a line that gives the candidate's own."""
         canvas, theme = Canvas(self.scale.cells, height), self.theme
         places, gains = self.plot.places, self.plot.gains.clip(0, LARGEST_GAIN)
         drop = min(self.candidate.drop, LARGEST_GAIN)
-        top = float(gains.max(initial=drop))
-
-        words, figure = gain_caption(self.schema, self.candidate, canvas.columns)
-        start = canvas.columns - len(f"{words} {figure}")
-        # A curve that would run into the caption leaves the top line free. So do several
-        # thresholds, which together gain more than the curve shows.
-        behind = 0.0
-        if len(gains):
-            behind = np.interp(np.arange(start - 2, canvas.columns), places, gains).max()
-        curve_rows = height
-        if behind > top * (height - 1) / height or len(self.divided.uprights) > 1:
-            curve_rows = height - 1
-
+        top, curve_rows = float(gains.max(initial=drop)), height - 1
         y = Axis(0, top * height / max(curve_rows, 1) * 1.001 or 1)
         if len(gains) and curve_rows:
-            line = Line(places, gains, Style(color=theme.accent))
-            canvas.fill(*canvas.curve(line, Axis(0, canvas.columns), y), line.style)
+            curve = canvas.curve(places, gains, Axis(0, canvas.columns), y)
+            canvas.fill(*curve, Style(color=theme.accent))
             if len(gains) <= canvas.columns // CELLS_PER_MARK:
                 canvas.fill(canvas.counts(places, y.place(gains, height)) > 0, "•", theme.key)
             canvas.y_labels = {0: "0"}
@@ -337,6 +318,8 @@ class _Picture:
         for column in self.divided.uprights:
             canvas.upright(column, BOLD)
             canvas.write(column, int(y.place(np.array(drop), height)), "◆", BOLD)
+        words, figure = gain_caption(self.schema, self.candidate, canvas.columns)
+        start = canvas.columns - len(f"{words} {figure}")
         canvas.write(start, height - 1, f"{words} ", DIM)
         canvas.write(start + len(words) + 1, height - 1, figure, theme.key)
         return canvas

@@ -1,16 +1,18 @@
-"""The words around a chart: the titles of its axes, and its legend."""
+"""Legends, and the titles of a chart's axes that stand beside them."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from dtcore.text import clipped, clipped_in_middle, visible
+from dtcore.text import clipped, clipped_in_middle
+from tui.widgets.tabular import flowed
 from tui.widgets.text import apart, plain
 from tui.widgets.theme import BOLD, DIM
 
-GAP = 2
+GAP = Text("  ")
 SHORTEST_NAME = 5
 TWO_TITLES_FROM = 14
 """The height from which each axis has its title beside it. Below that they share a line."""
@@ -52,14 +54,10 @@ def chart_caption(
 ) -> Caption:
     """The titles of the upright and the level axis, and the legend, for a panel of this size.
 
-    The legend stands beside a title if it fits there, and else has lines of its own.
+    The legend stands beside the upper title if it fits there, and else has lines of its own.
     """
-    whole_legend = _joined([meaning.shown() for meaning in legend])
-    room_beside = width - whole_legend.cell_len - 2 * GAP
     if height >= TWO_TITLES_FROM:
         title, lower_title = plain(clipped(up, width), BOLD), plain(clipped(across, width), BOLD)
-        if lower_title.cell_len <= room_beside < title.cell_len:
-            return Caption([title], [apart(whole_legend, lower_title, width)])
         below = [Text(" " * ((width - lower_title.cell_len) // 2)) + lower_title]
     else:
         room = width - len(" by ")
@@ -67,32 +65,25 @@ def chart_caption(
         across = clipped(across, room - cell_len(up))
         title = Text.assemble(plain(up, BOLD), (" by ", DIM), plain(across, BOLD))
         below = []
-    if title.cell_len <= room_beside:
+    whole_legend = GAP.join(meaning.shown() for meaning in legend)
+    if title.cell_len + GAP.cell_len + whole_legend.cell_len <= width:
         return Caption([apart(title, whole_legend, width)], below)
     return Caption([title], below + legend_lines(legend, width, most_lines=max(height // 4, 1)))
 
 
 def legend_lines(legend: Sequence[Meaning], width: int, most_lines: int = 1) -> list[Text]:
-    """A legend in few lines. Names are shortened to fit, and then the last give way to a count."""
-
-    def fits(lines: list[list[Meaning]]) -> bool:
-        return len(lines) <= most_lines and all(_width(line) <= width for line in lines)
-
-    legend = list(legend)
-    name_width = min(max((cell_len(meaning.words) for meaning in legend), default=0), width)
-    lines = _flowed(legend, width)
-    while not fits(lines) and name_width > SHORTEST_NAME:
-        name_width -= 1
-        lines = _flowed(_shortened(legend, name_width), width)
-    shortest = _shortened(legend, SHORTEST_NAME)
-    kept = min(len(legend), most_lines * width // 4)
-    while not fits(lines) and kept > 0:
-        kept -= 1
-        lines = _flowed([*shortest[:kept], remark(f"+{len(legend) - kept}")], width)
-    return [_joined([meaning.shown() for meaning in line]) for line in lines]
+    """A legend in few lines. If it needs more, the entries get equal room, and names are cut."""
+    legend = legend[: most_lines * width]
+    lines = flowed([meaning.shown() for meaning in legend], width, GAP)
+    if len(lines) <= most_lines:
+        return lines
+    room = (width + GAP.cell_len) // math.ceil(len(legend) / most_lines) - GAP.cell_len
+    besides_name = max(meaning.shown().cell_len - cell_len(meaning.words) for meaning in legend)
+    shortened = _shortened(legend, max(room - besides_name, SHORTEST_NAME))
+    return flowed([meaning.shown() for meaning in shortened], width, GAP, most_lines)
 
 
-def _shortened(legend: list[Meaning], width: int) -> list[Meaning]:
+def _shortened(legend: Sequence[Meaning], width: int) -> list[Meaning]:
     """Names that begin alike keep their ends too."""
     starts = [clipped(meaning.words, width) for meaning in legend]
     shortened = []
@@ -101,24 +92,3 @@ def _shortened(legend: list[Meaning], width: int) -> list[Meaning]:
             start = clipped_in_middle(meaning.words, width, width // 2)
         shortened.append(meaning._replace(words=start))
     return shortened
-
-
-def _flowed(legend: list[Meaning], width: int) -> list[list[Meaning]]:
-    lines: list[list[Meaning]] = []
-    for meaning in legend:
-        if lines and _width([*lines[-1], meaning]) <= width:
-            lines[-1].append(meaning)
-        else:
-            lines.append([meaning])
-    return lines
-
-
-def _width(line: list[Meaning]) -> int:
-    pieces = [
-        piece for mark, words, figure in line for piece in (mark.plain, words, figure) if piece
-    ]
-    return cell_len(visible(" ".join(pieces))) + (GAP - 1) * (len(line) - 1)
-
-
-def _joined(pieces: Sequence[Text]) -> Text:
-    return Text(" " * GAP).join(pieces)
