@@ -8,6 +8,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
+from textual.geometry import Size
 from textual.screen import ModalScreen, Screen
 from textual.timer import Timer
 
@@ -47,7 +48,8 @@ class BaseScreen(Screen[None]):
         self._due: Timer | None = None
         self._held: Timer | None = None
         """It tries an action again that is waiting for a result."""
-        self._was_drawn = False
+        self._drawn_size: Size | None = None
+        """The size at which it was last drawn, if it has been drawn."""
 
     @property
     def message(self) -> Message:
@@ -81,7 +83,8 @@ class BaseScreen(Screen[None]):
         self.jobs.cancel()
 
     def on_resize(self) -> None:
-        self.update()
+        if self.size != self._drawn_size:
+            self.update()
 
     def on_screen_resume(self) -> None:
         self.update()
@@ -146,7 +149,7 @@ class BaseScreen(Screen[None]):
 
     @property
     def holds_keys(self) -> bool:
-        return self._held is not None or not self._was_drawn
+        return self._held is not None or self._drawn_size is None
 
     def drop_held_key(self) -> None:
         if self._held:
@@ -158,7 +161,7 @@ class BaseScreen(Screen[None]):
     @property
     def settled(self) -> bool:
         """Whether the screen shows all that it is going to."""
-        is_blank = self.is_active and not self._was_drawn
+        is_blank = self.is_active and self._drawn_size is None
         return not (self.jobs.running or self._due or self._held or is_blank)
 
     def _update_soon(self) -> None:
@@ -171,8 +174,8 @@ class BaseScreen(Screen[None]):
         if self._due:
             self._due.stop()
             self._due = None
-        if not (self.is_attached and self.size.width):
-            return
+        if not (self.is_attached and self.is_active and self.size.width):
+            return  # a covered screen is updated when it is uncovered
         self._claim()
         self._fit_status()
         for step in (self.arrange_panels, partial(measure_panels, self), self.prepare, self.draw):
@@ -182,7 +185,7 @@ class BaseScreen(Screen[None]):
                 self.say(describe(error), is_error=True)
         self.draw_status()
         self.draw_footer()
-        self._was_drawn = True
+        self._drawn_size = self.size
         self.call_after_refresh(self.call_later, Priority.release)
 
     def _claim(self) -> None:
