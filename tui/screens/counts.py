@@ -26,7 +26,7 @@ from tui.widgets.blocks import Page
 from tui.widgets.curves import Line, Marks, Shape, Upright, curve_chart
 from tui.widgets.legend import Meaning, legend_lines
 from tui.widgets.lines import CursorList, Lines
-from tui.widgets.marks import class_bar
+from tui.widgets.marks import class_bar, class_name
 from tui.widgets.panel import FocusablePanel, Panel, arrows
 from tui.widgets.tabular import Column, Stretch, fitted_table, indented, with_cursor
 from tui.widgets.text import wrapped
@@ -34,15 +34,13 @@ from tui.widgets.theme import BOLD, DIM, foreground
 from tui.widgets.ticks import SHARES, Axis, Frame
 
 MOST_CLASSES, MOST_BALLS = 6, 999_999
-WIDE_FROM = 110
 SMALLEST_CHART = 16, 5
 NEXT_COUNT_KEYS = "space", "comma", "enter"
 """What may be typed between two counts, as in `9 5`."""
-INFORMATION = "A class with a share p of the balls has −log₂ p bits of information."
 QUESTIONS = {
     "gini": "Draw a ball, put it back, and draw again. How often do they differ?",
     "entropy": "What is the mean information of a ball, in bits?",
-    "error": "Always guess the largest class. How often is that wrong?",
+    "error": "How often is a guess of the largest class wrong?",
 }
 """The question that each impurity answers."""
 
@@ -101,23 +99,24 @@ class BallsView(CursorList):
         lines = with_cursor(self, table, width, self.cursor - shown.start)
         if total:
             bar = class_bar(self.counts / total, width - 2, self.theme)
-            note = wrapped(INFORMATION, width - 2)
-            lines += indented([Text(), bar, Text(), *note])
+            below = [bar, *wrapped("A class's information is −log₂ p bits.", width - 2)]
+            if len(lines) + len(below) < height:
+                lines.append(Text())
+            lines += indented(below)
         return lines[:height]
 
     def _columns(self) -> list[Column | Stretch]:
         counts, total = self.counts[: self.length].tolist(), int(self.counts.sum())
         digits = len(f"{max(counts):,}")
         numbers = [
-            Text.assemble((class_symbol(label), foreground(label)), (f" {count:>{digits},}", BOLD))
-            for label, count in enumerate(counts)
+            class_name(label, f"{count:>{digits},}", BOLD) for label, count in enumerate(counts)
         ]
         shares = [text.percent(count / total) if count else "" for count in counts]
         bits = [figure(class_information(count, total)) if count else "" for count in counts]
         return [
             Column("", numbers),
             Stretch("", self._rows_of_balls, least=4, most=1000, priority=1),
-            Column("p", shares),
+            Column("share p", shares),
             Column("information", bits),
         ]
 
@@ -170,11 +169,10 @@ class ImpurityCurvesView(Lines):
 
     @property
     def title(self) -> str:
-        return f"Impurity by the share of {class_symbol(self._balls.cursor)}"
+        return f"Impurity by share of {class_symbol(self._balls.cursor)}"
 
     def lines(self, width: int, height: int) -> list[Text]:
         counts, label = self._balls.counts.astype(float), self._balls.cursor
-        self.key = Text()
         if not counts.any() or width < SMALLEST_CHART[0] or height < SMALLEST_CHART[1]:
             return []
         marks = {"error": ("E", DIM), "entropy": ("H", Style()), "gini": ("G", self.theme.key)}
@@ -190,8 +188,8 @@ class ImpurityCurvesView(Lines):
             )
             legend.insert(0, Meaning(Text.assemble((letter, mark_style)), name))
         top = max(float(curves["entropy"].max()), 1.0)
-        (self.key,) = legend_lines(legend, width - 4)
-        return curve_chart(shapes, Frame(SHARES, Axis(0, top), width, height))
+        chart = curve_chart(shapes, Frame(SHARES, Axis(0, top), width, height - 1))
+        return [*chart, *indented(legend_lines(legend, width - 1))]
 
 
 class BallsPanel(FocusablePanel):
@@ -206,11 +204,8 @@ class Counts(BaseScreen):
     """Gini, entropy and error of some balls, worked out and on their curves."""
 
     DEFAULT_CSS = """
-    Counts #lesson { layout: grid; grid-size: 2; grid-columns: 39 1fr; grid-rows: 4fr 3fr; }
-    Counts #lesson FormulasPanel { column-span: 2; }
-    Counts #lesson.-wide { grid-columns: 72 1fr; grid-rows: 13 1fr; }
-    Counts #lesson.-wide FormulasPanel { column-span: 1; }
-    Counts #lesson.-wide #curves { row-span: 2; }
+    Counts #lesson { layout: grid; grid-size: 2; grid-columns: 5fr 3fr; grid-rows: 2fr 3fr; }
+    Counts #curves { row-span: 2; }
     """
     AUTO_FOCUS = "BallsPanel"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -262,9 +257,6 @@ class Counts(BaseScreen):
 
     def action_end_count(self) -> None:
         self.perform(self.balls.end_count)
-
-    def arrange_panels(self) -> None:
-        self._lesson.set_class(self.size.width >= WIDE_FROM, "-wide")
 
     def draw(self) -> None:
         about = " · How mixed are these balls?"

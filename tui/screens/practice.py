@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import ActiveBinding, Binding, BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, OptionList, Static
 
@@ -24,8 +24,6 @@ from tui.widgets.theme import BOLD, DIM, theme_of
 
 ANSWER_PATTERN = r"[-−+*/().,0-9 ]*"
 LONGEST_ANSWER = 40
-LONG_SCORE_FROM = 100
-"""The width from which the header has room to say "at the first try"."""
 
 
 class AnswerInput(Input):
@@ -79,7 +77,7 @@ class Practice(BaseScreen):
         Binding("enter", "check", "check", priority=True),
         Binding("enter", "go_on", "next", priority=True),
         Binding("w", "give_up", "show me", priority=True),
-        Binding("space", "next_aid", "other view", priority=True),
+        Binding("space", "next_aid", "next tab", priority=True),
         Binding("escape", "back", "back"),
         Binding("tab", "app.focus_next", "panel"),
         Binding("question_mark", "help", "help", priority=True),
@@ -172,6 +170,8 @@ class Practice(BaseScreen):
     def _show_working(self) -> None:
         self._aid_panel.view = self._working
         self.set_focus(self._aid_panel)
+        if not self._answer.value:
+            self._answer.display = False
         self._answer.cursor_position = len(self._answer.value)
         self._choices.disabled = self._answer.disabled = True
 
@@ -197,13 +197,13 @@ class Practice(BaseScreen):
         self._leave_saying("The tree is as it was.")
 
     def _leave_saying(self, words: str) -> None:
-        self._tell(f"{self._score} at the first try. {words}" if self._score else words)
+        self._tell(f"{self._score}. {words}" if self._score else words)
         super().leave()
 
     @property
     def _score(self) -> str:
         tries = [*self._earlier_tries, *self._attempt.at_first_try]
-        return f"{sum(tries)} of {len(tries)} right" if tries else ""
+        return f"{sum(tries)} of {len(tries)} right at the first try" if tries else ""
 
     @property
     def _aids(self) -> list[Aid]:
@@ -273,8 +273,6 @@ class Practice(BaseScreen):
 
     def _headline(self) -> Text:
         width, score = self.size.width, self._score
-        if score and width >= LONG_SCORE_FROM:
-            score += " at the first try"
         title = Text.assemble((" Practice", BOLD), (" · ", DIM))
         about = f"{self._model.data.schema.title} · {self._attempt.round.name}"
         about = clipped(about, width - title.cell_len - len(score) - 3)
@@ -298,14 +296,3 @@ class Practice(BaseScreen):
         if attempt.is_settled:
             return plain(f"The answer is {attempt.question.solution}.", BOLD)
         return Text()
-
-    def footer_keys(self) -> list[ActiveBinding]:
-        """Space is named by what it would show."""
-        following = self._aids[(self._open_aid + 1) % len(self._aids)]
-        keys = []
-        for active in super().footer_keys():
-            if active.binding.key == "space":
-                binding = replace(active.binding, description=following.name.lower())
-                active = active._replace(binding=binding)
-            keys.append(active)
-        return keys

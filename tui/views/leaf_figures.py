@@ -11,12 +11,12 @@ from dtcore import text
 from dtcore.analysis import SegmentFigures, SegmentTable
 from dtcore.arrays import Array
 from dtcore.explain import ROOT_NAME, fitted_condition
-from dtcore.export import class_symbol
 from dtcore.state import ModelState
 from dtcore.tree import Regression, Route, Rule, rule_along
+from tui.widgets.marks import class_name
 from tui.widgets.tabular import counts, measures
 from tui.widgets.text import plain
-from tui.widgets.theme import DIM, foreground
+from tui.widgets.theme import DIM
 
 Spell = Callable[[Sequence[float]], list[str]]
 
@@ -91,9 +91,7 @@ def _figures_of(table: SegmentTable, part: SegmentFigures) -> dict[str, Figure]:
 
 
 def _of_class(label: int | None, heading: str) -> str | Text:
-    if label is None:
-        return heading
-    return Text.assemble((class_symbol(label), foreground(label)), (f" {heading}", DIM))
+    return heading if label is None else class_name(label, heading, DIM)
 
 
 def _percents(shares: Sequence[float]) -> list[str]:

@@ -26,7 +26,7 @@ from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 LONGEST_CLASS, SHORTEST_BAR, LONGEST_BAR = 14, 8, 32
-FURTHER_FIGURES = {"lift": 4, "share": 5, "capture": 6, "median": 7, "interval": 8}
+FURTHER_FIGURES = {"lift": 5, "share": 6, "capture": 7, "median": 8, "interval": 9}
 """The figures that follow the holdout's rate where there is room, with their priorities."""
 _DOT = Text.assemble((" · ", DIM))
 
@@ -70,7 +70,7 @@ def leaf_lines(listing: Listing, leaves: Sequence[int], width: int, theme: Theme
             columns.append(Column(figure.heading, figure.cells(leaves), priority=priority))
     for key in ("rows", "lift"):
         if figure := listing.figures.get("holdout", {}).get(key):
-            columns.append(Column(f"holdout {key}", figure.cells(leaves), priority=9))
+            columns.append(Column(f"holdout {key}", figure.cells(leaves), priority=10))
     return fitted_table(columns, width)
 
 
@@ -85,7 +85,9 @@ def _rate_and_prediction(listing: Listing, leaves: Sequence[int]) -> list[Column
     longest = min(max(cell_len(as_class(name)) for name in target.names), LONGEST_CLASS)
     predictions = [_prediction(listing, leaf) for leaf in leaves]
     heading = "predicts".ljust(len("→ ● ") + longest)
-    return [rates, Column(heading, predictions, right=False, priority=2)]
+    # With two classes the cut-off's line gives the predictions, so they go before the bars do.
+    priority = 4 if listing.scores else 2
+    return [rates, Column(heading, predictions, right=False, priority=priority)]
 
 
 def _prediction(listing: Listing, leaf: int) -> Text:

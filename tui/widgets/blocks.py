@@ -17,7 +17,7 @@ from dtcore.export import class_symbol
 from dtcore.text import clipped, visible
 from tui.widgets.marks import ink
 from tui.widgets.text import plain, wrapped
-from tui.widgets.theme import BOLD, DIM, Theme
+from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 Span = tuple[str, Style | str | int]
 """Words with their style, or with the label of the class whose colour they have."""
@@ -79,9 +79,13 @@ class Page(Sequence[Text]):
             return Text.assemble(self._margin, line)
         joined = Text(self._margin)
         for words, style in line:
-            joined.append(words, ink(self._theme, style) if isinstance(style, int) else style)
+            joined.append(words, self._colour(style) if isinstance(style, int) else style)
         joined.rstrip()
         return joined
+
+    def _colour(self, label: int) -> Style:
+        """On a light background a class's own colour is too pale for digits."""
+        return ink(self._theme, label) if self._theme.is_light else foreground(label)
 
 
 def _is_new_step(before: Block, block: Block) -> bool:

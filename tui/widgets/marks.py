@@ -44,8 +44,13 @@ def filling(label: int, present: Sequence[int]) -> str:
     return class_shade(label) if shades_differ else class_symbol(label)
 
 
-def class_name(label: int, name: str) -> Text:
-    return Text.assemble((class_symbol(label), foreground(label)), " ", plain(name))
+def class_mark(label: int) -> Text:
+    return Text.assemble((class_symbol(label), foreground(label)))
+
+
+def class_name(label: int, name: str, style: Style | str = "") -> Text:
+    """A class's symbol, and its name or other words about it."""
+    return Text.assemble(class_mark(label), " ", plain(name, style))
 
 
 @cache

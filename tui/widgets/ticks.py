@@ -20,7 +20,7 @@ SEPARATED_FROM = 10_000
 CELLS_PER_TICK, ENOUGH_TICKS, MOST_TICKS = 10, 4, 100
 EVEN_STEPS = 2, 5, 10, 20, 25, 50, 100
 """Times a power of ten. With only 1, 2 and 5, a low chart could lose a third of its rows."""
-LEAST_FILLED = 0.8
+LEAST_FILLED = 0.75
 """The share of a chart's rows that even ticks must leave to the data."""
 LABEL_GAP = 2
 AXIS_LINES = 2
@@ -100,20 +100,20 @@ class Axis:
         name_width = max(columns // max(len(self.names), 1) - LABEL_GAP, 2)
         usual_ticks = self.ticks(columns // CELLS_PER_TICK, name_width)
         longest = max((cell_len(label) for _, label in usual_ticks), default=0)
-        return self.ticks(columns // max(longest + 5, CELLS_PER_TICK), name_width)
+        return self.ticks(columns // max(longest + 4, CELLS_PER_TICK), name_width)
 
     def evened(self, rows: int) -> "Axis":
         """The axis, made a little longer so that its ticks are a whole number of rows apart.
 
         Ticks that are three or four rows apart by turns would look like a fault. Of the round
-        steps, the best one fills the most rows, and each of its first ticks counts as a row too.
+        steps, the best one fills the most rows, and each of its first ticks counts as two rows.
         """
-        span = self.high / 2 - self.low / 2
+        span = float(self.high) - float(self.low)
         is_ordinary = max(abs(self.low) / 1e9, 1e-12) < span < 1e15
         if self.kind not in ("number", "whole", "percent") or not is_ordinary:
             return self
-        best, best_worth = self, 0
-        power = 10.0 ** math.floor(math.log10(span) - 1)
+        best, best_worth = self, 0.0
+        power = 10.0 ** math.floor(math.log10(span / 20))
         for step in (multiple * power for multiple in EVEN_STEPS):
             ticks = math.floor(self.high / step) - math.ceil(self.low / step) + 1
             if ticks < 2 or (self.kind == "whole" and step % 1):
@@ -121,9 +121,9 @@ class Axis:
             for rows_apart in range(max(rows // 7, 2), rows):
                 per_row = step / rows_apart
                 bottom, top = round(self.low / per_row), round(self.high / per_row)
-                filled = top - bottom + 1
-                worth = filled + min(ticks, ENOUGH_TICKS)
-                if LEAST_FILLED * rows <= filled <= rows and worth > best_worth:
+                filled = span / per_row
+                worth = filled + 2 * min(ticks, ENOUGH_TICKS)
+                if top - bottom < rows and filled >= LEAST_FILLED * rows and worth > best_worth:
                     low = (bottom - 0.5) * per_row
                     best = replace(self, low=low, high=low + rows * per_row, step=step)
                     best_worth = worth

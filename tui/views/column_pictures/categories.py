@@ -8,14 +8,14 @@ from rich.style import Style
 from rich.text import Text
 
 from dtcore import text
-from dtcore.export import GREY_LABEL, BarCell, class_symbol, plain_bar, rounded_count, stacked_bar
+from dtcore.export import GREY_LABEL, BarCell, plain_bar, rounded_count, stacked_bar
 from dtcore.fit import Candidate, Candidates
 from dtcore.session import CategoryBar, are_whole_rows, category_bars
-from dtcore.tree import MEAN, ROWS, Classification
+from dtcore.tree import MEAN, ROWS, Classification, Regression
 from tui.views.column_pictures.captions import branches_line, gain_line
 from tui.widgets.histogram import Stack
-from tui.widgets.marks import filling
-from tui.widgets.tabular import Column, Stretch, fitted_table
+from tui.widgets.marks import class_mark, class_name, filling
+from tui.widgets.tabular import Column, Stretch, fitted_table, measures
 from tui.widgets.text import plain
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
@@ -108,24 +108,19 @@ class CategoryPicture:
         """Each bar's rate or mean."""
         target, label = self.schema.target, self.label
         weighted = "weighted " if self.schema.options.weight else ""
-        if not isinstance(target, Classification):
+        if isinstance(target, Regression):
             means = [bar.stats[MEAN] for bar in self.bars]
-            return Column(f"{weighted}mean", text.figures(means, self._mean_places()))
+            return Column(f"{weighted}mean", measures(means, target.spread))
+        assert isinstance(target, Classification)
         rates_by_bar = [target.rates(bar.stats) for bar in self.bars]
         if label is not None:
-            heading = Text.assemble(_symbol(label), (f" {weighted}rate", DIM))
+            heading = class_name(label, f"{weighted}rate", DIM)
             return Column(heading, [text.percent(rates[label]).rjust(6) for rates in rates_by_bar])
         commonest = [
-            Text.assemble(_symbol(int(rates.argmax())), text.percent(rates.max(), 0).rjust(5))
+            Text.assemble(class_mark(int(rates.argmax())), text.percent(rates.max(), 0).rjust(5))
             for rates in rates_by_bar
         ]
         return Column("majority", commonest)
-
-    def _mean_places(self) -> int:
-        """The decimals to ask for, so that the means are as exact as a leaf's."""
-        largest = max((bar.stats for bar in self.bars), key=lambda stats: abs(stats[MEAN]))
-        whole, _, decimals = self.schema.target.describe(largest).lstrip("-").partition(".")
-        return max(len(decimals) + max(len(whole.replace(",", "")) - 2, 0), 2)
 
     def _drawn(self, width: int) -> list[Text]:
         """The bars. The rated class comes first in each, so that its length is its rate."""
@@ -175,12 +170,8 @@ class CategoryPicture:
         return lines
 
 
-def _symbol(label: int) -> Text:
-    return Text(class_symbol(label), foreground(label))
-
-
 def _symbols(stack: Stack) -> list[Text]:
-    return [_symbol(label) for label, count in stack.items() for _ in range(round(count))]
+    return [class_mark(label) for label, count in stack.items() for _ in range(round(count))]
 
 
 def _shortened(names: list[Text], width: int) -> list[Text]:
