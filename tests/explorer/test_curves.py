@@ -99,9 +99,9 @@ def drawn(view, width=78, height=20, theme=DARK):
 
 
 def test_a_mark_stands_at_its_ticks():
-    marks = Marks(np.array([40.0]), np.array([0.0]), "◆", RED)
-    chart = Chart(curve_chart([marks], Frame(Axis(0, 100), Axis(-1, 5), 60, 14)))
-    assert chart.where("◆") == [(chart.up["0"], chart.across["40"])]
+    marks = Marks(np.array([40.0]), np.array([2.0]), "◆", RED)
+    chart = Chart(curve_chart([marks], Frame(Axis(0, 100), Axis(-2, 8), 60, 13)))
+    assert chart.where("◆") == [(chart.up["2"], chart.across["40"])]
     assert chart.style(*chart.where("◆")[0]) == RED
 
 
