@@ -99,9 +99,9 @@ class User:
         return [strip.text for strip in widget.render_lines(widget.outer_size.region)]
 
     def widget(self, name):
-        """A part by its id, or a panel of the explorer by a name such as `tree`."""
+        """A part by its id or its class, or a panel of the explorer by a name such as `tree`."""
         screen = self.app.screen
-        if found := screen.query(name if name[0] == "." else f"#{name}"):
+        if found := screen.query(f"#{name}" if name[0].islower() else name):
             return found.first()
         panels = [panel for panel in screen.workspace.panels if panel.display and _is(panel, name)]
         assert panels, f"{name} is not on show:\n{self.screen}"

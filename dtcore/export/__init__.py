@@ -6,7 +6,6 @@ the explorer's, gets its text from `cards` and its places from `layout`.
 
 from dtcore.export.cards import DISAGREES_MARK, HAND_MADE_MARK, Cards, rounded_count
 from dtcore.export.cell_faces import (
-    CardSize,
     Piece,
     PieceRole,
     count_line,
@@ -28,8 +27,6 @@ from dtcore.export.layout import Room, Spot
 from dtcore.export.palette import (
     CLASS_SHADES,
     GREY_LABEL,
-    HIGH_LABEL,
-    LOW_LABEL,
     BarCell,
     apportioned,
     class_colour,

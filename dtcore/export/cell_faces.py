@@ -83,6 +83,8 @@ class CardStyle(NamedTuple):
     """The width at which a condition is wrapped, unless its card is narrow and has few leaves."""
     is_narrow: bool = False
     """Whether a box may lose the blanks inside its sides, and a long name may be broken."""
+    unbroken: int = 0
+    """The width up to which a name is never broken."""
     gap: int = 1
     """The least room between neighbouring cards."""
     is_plain_text: bool = False
@@ -248,7 +250,8 @@ class CellFaces:
         test, cuts_test = _test(split, field, item.path[-1], room, style)
         phrases = [column, *test]
         if style.is_narrow:
-            phrases = [part for phrase in phrases for part in _broken(phrase, width)]
+            widest = max(width, style.unbroken)
+            phrases = [part for phrase in phrases for part in _broken(phrase, widest)]
         return _Title(wrap_phrases(phrases, width, " "), is_cut=cuts_column or cuts_test)
 
 
@@ -282,8 +285,8 @@ def wrap_phrases(phrases: Iterable[str], width: int, between: str) -> list[str]:
 
 
 def _broken(phrase: str, width: int) -> list[str]:
-    """A phrase in lines of a width. A line ends after a word or an underscore, and not a sign."""
-    words = re.split(r"(?<=[\w,][ _])(?=\w)", phrase)
+    """A phrase in lines of a width. A line ends after a word, an underscore or an `=`."""
+    words = re.split(r"(?<=[\w,=][ _])(?=\w)", phrase)
     return [line.rstrip() for line in wrap_phrases(words, width, between="")]
 
 

@@ -29,8 +29,8 @@ _WIDE_TEXT, _NARROW_TEXT = 36, 10
 _WIDEST_TITLE = 50
 _FOLDED_TEXT = 16
 """The width at which it is wrapped in a folded tree, where a long line would oust a subtree."""
-_LEAST_SHARE_FOR_A_GAP = 16
-"""Narrower boxes stand side by side. Their borders still keep them apart."""
+_LEAST_SHARE_FOR_A_GAP = {CardSize.FULL: 16, CardSize.COMPACT: 16, CardSize.SMALL: 12}
+"""Narrower cards stand side by side. Their sides still keep their text apart."""
 _LINES_PER_LEVEL = {CardSize.FULL: 5, CardSize.COMPACT: 4, CardSize.SMALL: 3}
 """The least that a level takes, with its crossbar."""
 _HEIGHT_FOR_FOLDED_BOXES = 32
@@ -137,7 +137,7 @@ def _styles(size: CardSize, room: Room, root: Node) -> list[CardStyle]:
     longest_title = _within(room.width / 4, _WIDE_TEXT, _WIDEST_TITLE)
     wide = CardStyle(size, wraps_at=_WIDE_TEXT, share=share, longest_title=longest_title)
     gap = 1
-    if wide.is_boxed and share < _LEAST_SHARE_FOR_A_GAP:
+    if share < _LEAST_SHARE_FOR_A_GAP[size]:
         gap = 0
         share = int(room.width // root.leaves)
     narrow = CardStyle(
@@ -152,8 +152,11 @@ def _styles(size: CardSize, room: Room, root: Node) -> list[CardStyle]:
 
 
 def _folded_style(size: CardSize, room: Room) -> CardStyle:
-    width = _within(room.width / 2 - 3, _NARROW_TEXT, _FOLDED_TEXT)  # two cards must fit
-    return CardStyle(size, wraps_at=width, share=0, longest_title=width, is_narrow=True)
+    half = _within(room.width / 2 - 3, _NARROW_TEXT, _WIDE_TEXT)  # two cards must fit
+    width = min(half, _FOLDED_TEXT)
+    return CardStyle(
+        size, wraps_at=width, share=0, longest_title=width, is_narrow=True, unbroken=half
+    )
 
 
 def _within(width: float, least: int, most: int) -> int:

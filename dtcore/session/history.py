@@ -71,6 +71,10 @@ class Exploration:
         return self._current.change.model
 
     @property
+    def can_undo(self) -> bool:
+        return self._position > 0
+
+    @property
     def _current(self) -> _Step:
         return self._steps[self._position]
 
@@ -86,7 +90,7 @@ class Exploration:
         seen = self._is_steered_by_holdout(change)
         change = change._replace(model=change.model.with_holdout_seen(seen))
 
-        repeats_last_step = self._position > 0 and self._current.change.name == change.name
+        repeats_last_step = self.can_undo and self._current.change.name == change.name
         if change.joins_last_step and repeats_last_step:
             self._position -= 1
         dropped = self._current.dropped
@@ -100,7 +104,7 @@ class Exploration:
 
     def undo(self) -> Change:
         """Go back a step, and return the change that was undone."""
-        if self._position == 0:
+        if not self.can_undo:
             raise DtreeError("There is nothing to undo.")
         undone = self._current.change
         self._move_to(self._position - 1, leaving=self.model)

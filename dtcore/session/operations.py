@@ -40,6 +40,9 @@ from dtcore.state import ModelState
 from dtcore.table import ROLES, Table
 from dtcore.tree import ROWS, STOP_CODES, STOPS, Node, Path, Split, Stop, leaf_number
 
+MANY_LEAVES = 30
+"""From this size on, a tree that is neither pruned nor tested gets a word of warning."""
+
 # The tree's shape
 
 
@@ -59,11 +62,13 @@ def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) ->
     after = before.with_root(root)
 
     title = split.title(after.schema.fields[split.column], 3)
-    message = f"Split {node_name(after.schema, root, path)} on {title}"
+    message = f"At {node_name(after.schema, root, path)}: split on {title}"
     message += ", by hand." if by_hand else "."
     keeps_splits_below = old_node.height > 1
     if keeps_splits_below:
         message += " The splits below it were kept."
+    elif not has_open_leaves(root):
+        message += " No leaf is left to split: the tree is finished."
     if by_hand or old_node.children:
         message += emptied_note(before, after)
     return Change(
@@ -173,6 +178,8 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
         if plan:
             after = after.pruned(plan, plan.chosen)
             message += f" {pruning_verdict(plan)}"
+        elif node.leaves >= MANY_LEAVES and node.holdout_stats is None:
+            message += " It may overfit: hold rows out with o, or prune with p."
     if not is_whole_tree and has_open_leaves(after.root):
         message += " That is only a part of the tree: press g again to grow the rest."
     message += imported_figures_note(model)

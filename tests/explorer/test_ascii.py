@@ -10,7 +10,6 @@ from driver import LARGE, SMALL, explore
 from rich.cells import cell_len
 from test_process import running
 
-from dtcore.export import class_colour
 from tui.app import ExplorerApp
 
 TOUR = (
@@ -56,7 +55,9 @@ async def test_conditions_formulas_keys_and_colours_survive():
         assert "Enter split" in user["foot"] and "Up/Dn" in user["foot"]
         panel = user.widget("working")
         line = panel.render_lines(panel.outer_size.region)[1]
-        assert {one.text.strip(): one.style.color.name for one in line}["^ 6"] == class_colour(1)
+        colours = {one.text.strip(): one.style.color.triplet for one in line}
+        blue, orange = colours["@ 6"], colours["^ 6"]
+        assert blue.blue > blue.red and orange.red > orange.blue
         await user.press("question_mark tab")
         assert "Shift+Left" in user.screen
 

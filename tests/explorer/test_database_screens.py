@@ -101,7 +101,7 @@ async def test_a_query_in_the_set_up_view_derives_a_column():
 async def test_exploring_runs_on_counts_and_going_back_asks_nothing(store, small_sample):
     store.put(frame := prices())
     async with explore(store.source, target="sold", in_database=True) as user:
-        assert "3,000 rows in DuckDB" in user["head"]
+        assert "3,000 rows · in DuckDB" in user["head"]
         assert "price ≤ 123.4" in user.cursor("splits") and "grid" in user.cursor("splits")
         assert "The column has over 1,000 values here" in user["working"]
         await user.press("e")
@@ -237,7 +237,7 @@ async def test_a_tree_is_evaluated_on_a_table_that_is_chosen(store, monkeypatch)
         await user.command("Evaluate on other rows")
         await user.press("down enter")
         assert "march" in user["head"] and "400" in user.screen
-        await user.press("r y")
+        await user.press(":Refit y")
         assert "Refitted the same splits to the 400 rows of march" in user["status"]
 
 

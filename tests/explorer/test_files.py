@@ -183,9 +183,9 @@ async def test_old_copies_are_listed_newest_first_and_discarded_only_when_confir
         assert "Unsaved" not in user["status"]
         await user.command("Restore unsaved work")
         await user.press("down x escape")
-        assert user.cursor("list").startswith("wine")
+        assert "wine" in user.cursor("list")
         await user.press("x y")
-        assert "wine" not in user["list"] and user.cursor("list").startswith("iris")
+        assert "wine" not in user["list"] and "iris" in user.cursor("list")
         await user.command("Discard all")
         await user.press("y")
         assert user["head"].startswith("tennis") and not list(Path().rglob("unsaved/*.json"))

@@ -191,7 +191,7 @@ async def test_help_is_in_the_footer_and_opens(keys, words, no_colour, monkeypat
         await user.press(keys)
         footer = user["foot"]
         assert "? help" in footer and "…" not in footer
-        await user.press("question_mark")
+        await user.press("question_mark tab")
         assert words in user.screen
         await user.press("escape")
         assert user["foot"] == footer

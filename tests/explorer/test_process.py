@@ -50,11 +50,17 @@ class Terminal:
         deadline = time.monotonic() + PATIENCE
         while not (ended := os.waitpid(self.process, os.WNOHANG))[0]:
             assert time.monotonic() < deadline
-            with suppress(OSError):
-                while select.select([self.descriptor], [], [], 0)[0]:
-                    self.shown += os.read(self.descriptor, 1 << 16)
+            self._read_what_is_there()
             time.sleep(0.05)
+        self._read_what_is_there()
         return os.waitstatus_to_exitcode(ended[1])
+
+    def _read_what_is_there(self):
+        with suppress(OSError):
+            while select.select([self.descriptor], [], [], 0)[0]:
+                if not (more := os.read(self.descriptor, 1 << 16)):
+                    break
+                self.shown += more
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """An imported pipeline in the explorer, and why a row gets its prediction."""
 
+import re
+
 import pytest
 from driver import LARGE, SMALL, explore
 from sklearn.compose import make_column_transformer
@@ -39,7 +41,7 @@ async def test_an_imported_pipeline_is_questioned(size):
         before, after = 1 - y[:700].mean(), 1 - men.mean()
         assert f"Sex male male {len(men)} {before:.1%} → {after:.1%}" in user["result"]
         assert f"Age 22 → {int(float(cut))} gives ▲ 1" in user["result"]
-        assert "┓" in user["lit"] and "┏" not in user["lit"].partition("male")[0]
+        assert re.search(f"[┃━] Age > {cut} ", user["lit"])
         await user.press("down")
         await user.type(str(int(float(cut))))
         assert user["result"].startswith("Predicts 1")
@@ -79,7 +81,7 @@ async def test_a_regression_beside_other_rows_has_no_importance():
     for rows, is_shown in ((slice(None, None, 2), True), (slice(1, None, 2), False)):
         async with explore(dtcore.from_sklearn(fitted, X[rows], y[rows])) as user:
             await user.press("5")
-            assert ("mportance" in user["scores"]) == is_shown
+            assert ("Importance" in user["scores"]) == is_shown
 
 
 async def test_the_mark_of_an_imported_split_is_there_on_coming_back_to_it():

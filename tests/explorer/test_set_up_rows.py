@@ -66,8 +66,8 @@ async def test_categories_are_put_in_order_and_the_order_is_saved():
         await user.press("e")
         await user.fill(order="put in order")
         await user.press("enter")
-        assert "1 L lowest 2 M 3 S 4 XL highest" in user["levels"]
-        await user.press("3 up left enter")
+        assert user["ChoiceList"] == "▶ L lowest M S XL highest"
+        await user.press("right right home right enter")
         assert "size ordered 4" in user.cursor("list")
         assert "S < M < L < XL" in user.cursor("list")
         await user.press("enter g")
@@ -78,7 +78,8 @@ async def test_categories_are_put_in_order_and_the_order_is_saved():
         await user.command("Set up")
         assert "ordered 4" in user.cursor("list")
         await user.command("Put the categories")
-        await user.press("x")
+        await user.fill(scope="none")
+        await user.press("enter")
         assert "size category 4" in user.cursor("list")
         await user.press("enter")
         assert "≤ M" not in user.screen
@@ -88,8 +89,10 @@ async def test_categories_are_put_in_order_and_the_order_is_saved():
 async def test_one_order_serves_every_column_that_it_fits():
     async with explore(sizes()) as user:
         await user.command("Put the categories")
-        assert "This order also fits fit." in user["levels"]
-        await user.press("r a down")
+        await user.press("space")
+        await user.fill(scope="all")
+        assert "This order also fits fit." in user["hint"]
+        await user.press("enter down")
         assert "XL < S < M < L" in user.cursor("list")
         await user.press("down")
         await user.command("Put the categories")

@@ -15,7 +15,6 @@ from dtcore.analysis import dataset_score
 from dtcore.explain import edge_test, fitted_condition, node_name
 from dtcore.export import (
     Cards,
-    CardSize,
     DiagramFitter,
     Drawing,
     Room,
@@ -23,6 +22,7 @@ from dtcore.export import (
     plain_bar,
     stacked_bar,
 )
+from dtcore.export.cell_faces import CardSize
 from dtcore.fit import edit
 from dtcore.session import ranking_at, trials
 from dtcore.tree import Field, Split

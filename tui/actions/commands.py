@@ -30,6 +30,8 @@ from tui.actions.action import ActionHost, Handler
 from tui.dialogs.host import Host
 from tui.state.session import RESAMPLES, Analysis, Cursor, Session
 
+FINISHED = "The tree is finished: t tries a row on it."
+
 
 def move_in_tree(lines: int) -> Handler:
     return lambda session, screen: session.move_node(lines)
@@ -47,9 +49,8 @@ def split(session: Session, screen: Host) -> None:
     elif candidate is None:
         raise DtreeError("This column has no split here.")
     elif session.has_split(candidate):
-        raise DtreeError(
-            "The node has this split already. Choose another, or press ] for the next node."
-        )
+        rest = "Press ] for the next node." if has_open_leaves(model.root) else FINISHED
+        raise DtreeError(f"The node has this split already. {rest}")
     else:
         session.split("Splitting", lambda: split_node(model, path, candidate.split, ranking))
 
@@ -256,6 +257,7 @@ def cancel(session: Session, screen: ActionHost) -> None:
         session.cursor = replace(session.cursor, analysis=None)
     else:
         screen.open_workspace("Split")
+        session.say("Press Ctrl+O to open another table, or q to quit.")
 
 
 # The screen and the program

@@ -13,9 +13,9 @@ from tui.dialogs.host import Host
 from tui.state.session import Session
 
 PRUNING = {
-    "cost-complexity": "weakest links, chosen by cross-validation",
-    "pessimistic": "C4.5's bound on the errors",
-    "reduced-error": "cut where the holdout is no worse",
+    "cost-complexity": "cut the splits that add least; the usual choice",
+    "pessimistic": "cut by C4.5's cautious estimate of the errors",
+    "reduced-error": "cut where the holdout is no worse for it",
     "early-stop": "split only where the holdout improves",
 }
 BY_DEPTH = "depth"
@@ -41,13 +41,14 @@ def prune(session: Session, screen: Host) -> None:
         work = pruning_planner(model, values["method"])
         return lambda: session.jobs.start("change", "Pruning", work, begin)
 
-    choices = {
-        method: f"{method}: {about}"
+    notes = {
+        method: about
         for method, about in PRUNING.items()
         if session.has_every_row or not needs_rows(method, model.data.options)
     }
-    choices[BY_DEPTH] = "depth: try each, and watch the predictions overfit"
-    entry = Entry("method", "Method", algorithm.prune, choices=choices)
+    notes[BY_DEPTH] = "try each depth, and watch the predictions overfit"
+    methods = {method: method for method in notes}
+    entry = Entry("method", "Method", algorithm.prune, choices=methods, notes=notes)
     screen.open_dialog(Form("Prune", [entry], take, "show the steps"))
 
 

@@ -36,7 +36,7 @@ from tui.state.setting import Setting
 
 SCIPY_LOADS_AFTER = 0.8
 RETURNED = "Saved or not, explore() returns the present tree, with all your changes."
-WELCOME = "Enter makes the split, n explains the next step, g grows all below the node."
+WELCOME = "Enter makes the split, w shows its arithmetic, and g grows the whole tree."
 
 
 def _opening_notes(opened: ResumedTree) -> list[str]:

@@ -24,10 +24,14 @@ def offer(name: str, label: str, shown_as: str | None = None) -> Binding:
 
 def is_of_use(name: str, session: Session) -> bool:
     """Whether the footer offers an action. Its key works in any case, or says why it does not."""
+    has_splits = bool(session.model.root.children)
     classes = len(session.model.classes or ())
     conditions = {
         "cut": bool(session.node.children),
-        "prune": bool(session.model.root.children),
+        "prune": has_splits,
+        "predict": has_splits,
+        "export": has_splits,
+        "undo": session.exploration.can_undo,
         "class": classes > 0,
         "lower_cutoff": classes == 2,
         "sample": session.has_every_row,
@@ -71,10 +75,11 @@ class SplitsPanel(ViewPanel):
     BINDINGS: ClassVar = [
         *CANDIDATES,
         SPLIT,
+        offer("working", "working"),
         GROW,
         UNDO,
-        PANEL,
         EXPORT,
+        PANEL,
         offer("next", "next step"),
         replace(OTHER_CRITERION, show=False),
         Binding("slash", "screen.filter_columns", show=False),
@@ -125,9 +130,9 @@ class PredictionsPanel(ViewPanel):
         *CANDIDATES,
         SPLIT,
         Binding("space", "switch", "other plot"),
-        GROW,
-        UNDO,
+        offer("predict", "try a row"),
         offer("sample", "another sample"),
+        GROW,
         PANEL,
     ]
 

@@ -68,7 +68,7 @@ class CandidatesView(View):
         if unused_columns(dataset):
             height += 1
         if _likely_label_width(dataset.schema) > 2 * NARROWEST_LABEL:
-            height += 1  # for the whole of a condition that its line cuts short
+            height = max(height + 1, 5)  # for the whole of a condition that its line cuts short
         return height
 
     def click(self, line: int, column: int) -> None:

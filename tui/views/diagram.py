@@ -21,7 +21,7 @@ from dtcore.export import (
 from dtcore.fit import Candidate
 from dtcore.session import trial_tree
 from dtcore.state import ModelState
-from dtcore.tree import Path
+from dtcore.tree import Node, Path
 from tui.state.session import Session
 from tui.views.view import View
 from tui.widgets.diagram import painted, sight_of, styled_line
@@ -100,6 +100,8 @@ class DiagramView(View):
         if beyond:
             self._passing = beyond[-1 if far else 0].item.path
             session.select(self._passing)
+        elif sibling := _sibling(session.model.root, session.path, steps):
+            session.select(sibling)  # the panel is too low to show it with the selected card
         elif branches := len(session.node.children):
             session.select((*session.path, branches - 1 if steps > 0 else 0))
 
@@ -219,6 +221,12 @@ def _fit(
         return fitter.fit(room, focus, closed)
     # The leaf may still be marked as folded from before its branches were undone.
     return fitter.fit(room, focus, closed - {focus}, with_preview=trial_tree(model, focus, trial))
+
+
+def _sibling(root: Node, path: Path, steps: int) -> Path | None:
+    if path and 0 <= path[-1] + steps < len(root.at(path[:-1]).children):
+        return (*path[:-1], path[-1] + steps)
+    return None
 
 
 def _nodes_drawn(drawing: Drawing, nodes: int) -> str:
