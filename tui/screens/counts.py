@@ -99,7 +99,13 @@ class BallsView(CursorList):
         lines = with_cursor(self, table, width, self.cursor - shown.start)
         if total:
             bar = class_bar(self.counts / total, width - 2, self.theme)
-            below = [bar, *wrapped("A class's information is −log₂ p bits.", width - 2)]
+            below = [
+                bar,
+                *wrapped(
+                    "Information, or surprise, is −log₂ p bits.",
+                    width - 2,
+                ),
+            ]
             if len(lines) + len(below) < height:
                 lines.append(Text())
             lines += indented(below)

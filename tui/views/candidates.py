@@ -143,10 +143,11 @@ class CandidatesView(View):
         if candidate is None:
             return ""
         split, field = candidate.split, ranking.dataset.fields[candidate.split.column]
+        title = split.title(field, MOST_CATEGORIES)
         unshortened = fitted_condition(split, field, None, WHOLE).words
-        if any(unshortened in line.plain for line in lines):
+        if any(unshortened in line.plain or title in line.plain for line in lines):
             return ""
-        return f"In full: {split.title(field, MOST_CATEGORIES)}"
+        return f"In full: {title}"
 
     def _others(self, ranking: Ranking, columns: list[int]) -> Text:
         """The columns that are left out or have no split, or the one of them under the cursor."""

@@ -55,16 +55,18 @@ def leaf_lines(listing: Listing, leaves: Sequence[int], width: int, theme: Theme
             most=LONGEST_BAR,
             priority=3,
         ),
-        *_rate_and_prediction(listing, leaves),
     ]
+    rate, *prediction = _rate_and_prediction(listing, leaves)
+    columns.append(rate)
     if table.holdout_differs is not None:
         rates = listing.figures["holdout"]["rate"].cells(leaves)
         marks = ["!" if differs else " " for differs in table.holdout_differs[leaves]]
         cells = [
-            Text.assemble(rate, (mark, theme.warning))
-            for rate, mark in zip(rates, marks, strict=True)
+            Text.assemble(held_out, (mark, theme.warning))
+            for held_out, mark in zip(rates, marks, strict=True)
         ]
         columns.append(Column("holdout ", cells, priority=1))
+    columns += prediction
     for key, priority in FURTHER_FIGURES.items():
         if figure := training.get(key):
             columns.append(Column(figure.heading, figure.cells(leaves), priority=priority))

@@ -15,6 +15,7 @@ from tui.widgets.tabular import indented, with_cursor
 
 ORDERS = HIGHEST, LOWEST, BY_ROWS, AS_IN_TREE = range(4)
 """The places of the orders in a listing's `orders`."""
+DETAILS_HEADINGS = 2
 FEWEST_LISTED = 3
 """The lines that the list keeps, however long the selected leaf's rule is."""
 
@@ -125,8 +126,9 @@ class LeavesView(ListView):
         """The lines for the headings, every leaf, the cut-off and the selected leaf's details."""
         model = self.session.model
         cutoff = 1 if len(model.classes or ()) == 2 else 0
-        details = 5 if model.root.height > 3 else 4
-        return 1 + model.root.leaves + cutoff + details
+        rule = 2 if model.root.height > 2 else 1
+        parts = 1 if model.root.holdout_stats is None else 2
+        return 1 + model.root.leaves + cutoff + DETAILS_HEADINGS + rule + parts
 
     def lines(self, width: int, height: int) -> list[Text]:
         if (listing := self.listing) is None:

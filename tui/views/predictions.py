@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from rich.text import Text
+from textual.geometry import Size
 
 from dtcore import text
 from dtcore.fit import Ranking
@@ -232,10 +233,11 @@ def _scene(
         up.field.name, across.field.name, picture.legend(), width=width, height=height
     )
     hidden = int((np.isnan(across.places) | np.isnan(up.places)).sum())
-    fixed = _fixed_note(model, around, axes, width)
+    notes, room = _rows_note(around, hidden, width), height // LINES_TO_A_NOTE
+    fixed = _fixed_note(model, around, axes, Size(width, max(room - len(notes), 1)))
     if model is not whole and not fixed and any(each not in axes for each in model.data.features):
         fixed = [Text()]  # the next preview may need the line, and the plot must keep still
-    notes = [*_rows_note(around, hidden, width), *fixed][: height // LINES_TO_A_NOTE]
+    notes = [*notes, *fixed][:room]
     plane = Plane.of(
         model,
         path,
@@ -257,10 +259,10 @@ def _rows_note(around: MapRows, hidden: int, width: int) -> list[Text]:
     if hidden:
         rows = text.plural(hidden, "row")
         sentences.append(f"Not drawn: {rows} with a missing value or a rare category.")
-    return _note(" ".join(sentences).split(), width)
+    return _note(" ".join(sentences).split(), Size(width, 1))
 
 
-def _fixed_note(model: ModelState, around: MapRows, axes: Axes, width: int) -> list[Text]:
+def _fixed_note(model: ModelState, around: MapRows, axes: Axes, size: Size) -> list[Text]:
     """A line on the tree's other columns, which the picture holds at their typical values."""
     fields = model.schema.fields
     values = [
@@ -271,8 +273,8 @@ def _fixed_note(model: ModelState, around: MapRows, axes: Axes, width: int) -> l
     if not values:
         return []
     *others, last = values
-    return _note(["Predictions for", *(f"{value}," for value in others), f"{last}."], width)
+    return _note(["Predictions for", *(f"{value}," for value in others), f"{last}."], size)
 
 
-def _note(pieces: list[str], width: int) -> list[Text]:
-    return flowed([plain(piece, DIM) for piece in pieces], width, Text(" "), most_lines=1)
+def _note(pieces: list[str], size: Size) -> list[Text]:
+    return flowed([plain(piece, DIM) for piece in pieces], size.width, Text(" "), size.height)

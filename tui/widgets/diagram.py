@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.geometry import Region, Size
 
 from dtcore.export import Drawing, Piece, PieceRole, Spot, line_width
-from tui.widgets.marks import bar_cell
+from tui.widgets.marks import bar_cell, ink
 from tui.widgets.text import shifted
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
@@ -114,7 +114,7 @@ def _styled(piece: Piece, look: _Look, theme: Theme) -> tuple[str, Style]:
         PieceRole.QUIET: DIM,
         PieceRole.TITLE: BOLD,
         PieceRole.CLASS: foreground(piece.label),
-        PieceRole.PREDICTED_CLASS: foreground(piece.label) + BOLD,
+        PieceRole.PREDICTED_CLASS: ink(theme, piece.label) + BOLD,
         PieceRole.BORDER: look.border,
         PieceRole.EDGE: DIM,
         PieceRole.HAND_MADE: theme.key,
