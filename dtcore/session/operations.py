@@ -62,7 +62,7 @@ def split_node(model: ModelState, path: Path, split: Split, ranking: Ranking) ->
     after = before.with_root(root)
 
     title = split.title(after.schema.fields[split.column], 3)
-    message = f"At {node_name(after.schema, root, path)}: split on {title}"
+    message = f"Split on {title}"
     message += ", by hand." if by_hand else "."
     keeps_splits_below = old_node.height > 1
     if keeps_splits_below:

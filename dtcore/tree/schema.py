@@ -114,11 +114,6 @@ class Schema:
         return [field.name for field in self.fields].index(self.target.name)
 
     @property
-    def algorithm_name(self) -> str:
-        """The algorithm that made the tree."""
-        return "scikit-learn" if self._foreign_criterion else self.algorithm.name
-
-    @property
     def title(self) -> str:
         """The algorithm and the criterion that made the tree."""
         if self._foreign_criterion:

@@ -89,7 +89,7 @@ async def test_m_rounds_a_threshold_and_gives_the_price():
         assert "credit_amount ≤ 5000" in user.cursor("splits")
         assert f"{amount.between(3913.5, 5000).sum()} rows moved" in words(user)
         await user.press("enter")
-        assert "At all rows: split on credit_amount ≤ 5000, by hand" in user["status"]
+        assert "Split on credit_amount ≤ 5000, by hand" in user["status"]
 
 
 async def test_m_needs_a_threshold():

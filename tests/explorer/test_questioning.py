@@ -41,7 +41,7 @@ async def test_an_imported_pipeline_is_questioned(size):
         before, after = 1 - y[:700].mean(), 1 - men.mean()
         assert f"Sex male male {len(men)} {before:.1%} → {after:.1%}" in user["result"]
         assert f"Age 22 → {int(float(cut))} gives ▲ 1" in user["result"]
-        assert re.search(f"[┃━] Age > {cut} ", user["lit"])
+        assert re.search(f"[┃━┏] Age > {cut} ", user["lit"])
         await user.press("down")
         await user.type(str(int(float(cut))))
         assert user["result"].startswith("Predicts 1")

@@ -157,6 +157,8 @@ async def test_folding():
         assert user["tree"].count("▸ 2 leaves") == 2 and "3 of 7 nodes" in user["tree"]
         await user.press("down")
         assert user["tree"].count("▸ 2 leaves") == 1 and "#1 → class 0" in selected(user)
+        await user.press("home :Unfold")
+        assert "▸" not in user["tree"]
 
 
 async def test_the_mouse_selects_and_folds():
@@ -272,7 +274,7 @@ async def test_ten_leaves_of_prices_are_whole_with_their_numbers(algorithm):
     ) as user:
         await user.press("g 2")
         assert sorted(map(int, re.findall(r"#(\d+)", user["tree"]))) == [*range(1, 11)]
-        assert user["tree"].count(" 100 rows") == 10
+        assert user["tree"].count("100 rows") == 10
         assert all(f"{price:,}" in user["tree"] for price in frame.y[:10])
 
 

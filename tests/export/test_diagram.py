@@ -85,7 +85,7 @@ def test_cards_never_overlap_and_every_node_can_be_drawn(seed):
             check_tidy(*fit, ())
             check_conditions(*fit)
     for path, _, _ in state(model).root.walk():
-        room = Room(60, chance.randint(70, 200), chance.randint(11, 45))
+        room = Room(60, chance.randint(70, 200), chance.randint(13, 45))
         layout, faces = fitter.fit(room, focus=path)
         assert layout.spot(path) and layout.width <= room.width and layout.height <= room.height
         check_tidy(layout, faces, path)

@@ -41,6 +41,10 @@ def parent(session: Session, screen: Host) -> None:
     session.select(session.path[:-1])
 
 
+def unfold(session: Session, screen: Host) -> None:
+    session.folding.unfold_below(session.path)
+
+
 def split(session: Session, screen: Host) -> None:
     ranking = session.require_ranking()
     candidate, model, path = session.candidate, session.model, session.path

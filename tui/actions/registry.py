@@ -89,6 +89,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("next_node", "right_square_bracket", "Next node", do.move_in_tree(1)),
         Action("previous_node", "left_square_bracket", "Previous node", do.move_in_tree(-1)),
         Action("parent", "backspace", "The node's parent", do.parent),
+        Action("unfold", "", "Unfold all below the node", do.unfold),
         Action("find", "slash", "Find a node or, in Splits, a column", find.find),
     ],
     "The program": [
