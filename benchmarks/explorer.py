@@ -22,6 +22,8 @@ from tui.runtime.process import tuned_for_latency
 
 SIZE = (200, 50)
 SECONDS_BETWEEN_KEYS = 0.03
+LONG_WORK = "open", "ranking", "change", "price"
+"""The lanes of the jobs that keys are timed beside. Those keys start short jobs of their own."""
 STEPPING = "right shift+right shift+right left down right down shift+left up up "
 WALKING = "down right down down left down right down down down " * 3 + "pagedown end up up home "
 
@@ -105,10 +107,10 @@ class Keyboard:
         await self.settle()
 
     async def phase(self, name, keys, meanwhile=""):
-        """Print a row on some keys. Those of `meanwhile` follow until all work has ended."""
+        """Print a row on some keys. Those of `meanwhile` follow until the long work has ended."""
         timings = [(await self.press(key), key) for key in keys.split()]
         for key in cycle(meanwhile.split()):
-            if not self.app.screen.jobs.running:
+            if not any(map(self.app.screen.jobs.busy, LONG_WORK)):
                 break
             timings.append((await self.press(key), key))
         await self.settle()

@@ -101,8 +101,9 @@ class Card:
     @lazy
     def label(self) -> int:
         """The predicted class or, in a regression, `LOW_LABEL` or `HIGH_LABEL`."""
+        target = self._schema.target
         if self.has_classes:
-            return int(self._table.predicted.item())
+            return int(target.decide(target.value(self._node.basis)))
         return HIGH_LABEL if self._cards.standardised_mean(self._node) > 0 else LOW_LABEL
 
     @lazy

@@ -317,3 +317,16 @@ async def test_cycles_are_collected_in_a_pause_once_that_is_due(monkeypatch):
                 if found():
                     await user.pilot.pause(0.05)
             assert found() is None
+
+
+async def test_frames_come_sooner_only_while_the_explorer_runs(monkeypatch):
+    """Textual has no public setting for this after its import, so its timer is looked at."""
+    monkeypatch.delenv("TEXTUAL_FPS", raising=False)
+
+    async def frames_a_second():
+        async with explore("iris") as user:
+            return round(1 / user.app.screen._update_timer._interval)
+
+    with tuned_for_latency():
+        assert await frames_a_second() == 500
+    assert await frames_a_second() == 60

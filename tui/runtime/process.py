@@ -20,6 +20,7 @@ ENDING = [
     getattr(signal, name) for name in ("SIGHUP", "SIGINT", "SIGTERM") if hasattr(signal, name)
 ]
 LONGEST_EXIT = 3.0
+FRAME_PERIOD = 1 / 500
 COLLECTION_DUE = 200
 """After so many collections of the middle generation, a full one is worth its time."""
 
@@ -111,7 +112,7 @@ def _keyboard() -> Iterator[None]:
 
 @contextmanager
 def tuned_for_latency() -> Iterator[None]:
-    """Keep a busy worker thread from holding up the keys."""
+    """Keep a busy worker thread, or the wait for the next frame, from holding up the keys."""
     interval, thresholds, frozen = (
         sys.getswitchinterval(),
         gc.get_threshold(),
@@ -125,12 +126,29 @@ def tuned_for_latency() -> Iterator[None]:
     if not frozen:
         gc.freeze()
     try:
-        yield
+        with _quick_frames():
+            yield
     finally:
         sys.setswitchinterval(interval + 1e-9)  # it is cut to whole microseconds
         gc.set_threshold(*thresholds)
         if not frozen:
             gc.unfreeze()
+
+
+@contextmanager
+def _quick_frames() -> Iterator[None]:
+    """A new layout or focus takes Textual three frames, which at its usual rate is 50 ms.
+
+    Its own setting, TEXTUAL_FPS, is read on import, which may be over before we are called.
+    """
+    screen: Any = import_module("textual.screen")
+    usual = screen.UPDATE_PERIOD
+    if "TEXTUAL_FPS" not in os.environ:
+        screen.UPDATE_PERIOD = FRAME_PERIOD
+    try:
+        yield
+    finally:
+        screen.UPDATE_PERIOD = usual
 
 
 def import_for_good(module: str) -> None:
