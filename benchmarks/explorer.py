@@ -69,20 +69,27 @@ class Keyboard:
     def is_settled(self):
         return getattr(self.app.screen, "settled", True) and self.app.type_ahead.idle
 
+    def _is_holding(self):
+        return getattr(self.app.screen, "holds_keys", False)
+
     def _has_answered(self):
         """Whether the last key has been handled, or is being kept for when some work has ended."""
-        return self.app.type_ahead.idle or getattr(self.app.screen, "holds_keys", False)
+        return self.app.type_ahead.idle or self._is_holding()
 
     async def settle(self):
         while not self.is_settled():
             await asyncio.sleep(0.02)
 
     async def press(self, key):
-        """The time from when a key is due until the screen that it leaves on top is painted."""
+        """The time from when a key is due until the screen that it leaves on top is painted.
+
+        With no key, it is the time in which Esc would be heard.
+        """
         due = time.perf_counter() + SECONDS_BETWEEN_KEYS
         await asyncio.sleep(SECONDS_BETWEEN_KEYS)
         arrived = asyncio.Event()
-        self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        if key:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
         self.app.call_later(arrived.set)
         await arrived.wait()
         while not self._has_answered():
@@ -108,14 +115,22 @@ class Keyboard:
 
     async def phase(self, name, keys, meanwhile=""):
         """Print a row on some keys. Those of `meanwhile` follow until the long work has ended."""
-        timings = [(await self.press(key), key) for key in keys.split()]
+        timings, while_held = [], []
+
+        async def press(key):
+            timings.append((await self.press(key), key))
+            while self._is_holding():  # more keys would only pile up
+                while_held.append((await self.press(None), "escape"))
+
+        for key in keys.split():
+            await press(key)
         for key in cycle(meanwhile.split()):
             if not any(map(self.app.screen.jobs.busy, LONG_WORK)):
                 break
-            timings.append((await self.press(key), key))
+            await press(key)
         await self.settle()
         middle = median(seconds for seconds, _ in timings)
-        longest, slowest_key = max(timings)
+        longest, slowest_key = max(timings + while_held)
         row(name, len(timings), milliseconds(middle), milliseconds(longest), f"`{slowest_key}`")
 
     async def visit(self, visit):
