@@ -48,9 +48,8 @@ def _with_training_rows(dataset: MemoryDataset, drawn: Array) -> MemoryDataset:
         replace(column, values=column.values[rows], deferred=None) for column in table.columns
     ]
     source_rows = table.source_rows(rows)
-    selection = Selection(
-        whole=table.whole, kept=np.unique(source_rows), rows=source_rows, frequency=table.frequency
-    )
+    kept = np.flatnonzero(np.bincount(source_rows))  # np.unique would hold up the other threads
+    selection = Selection(whole=table.whole, kept=kept, rows=source_rows, frequency=table.frequency)
     resample = replace(
         dataset,
         table=replace(table, columns=tuple(columns), selection=selection),
