@@ -14,6 +14,7 @@ from dtcore.ascii import GLYPHS, can_encode, to_ascii
 
 _MOSTLY_FILLED = re.compile("([▄-▌]+)")
 _KEYS = {
+    "↑↓←→": "Arrows",
     "↑↓": "Up/Dn",
     "←→": "Lt/Rt",
     "⏎": "Enter",

@@ -53,7 +53,8 @@ def footer(keys: Sequence[ActiveBinding], width: int, theme: Theme) -> Text:
     for active in keys[:MOST_KEYS]:
         binding = active.binding
         press = "" if binding.key_display else f"app.simulate_key('{binding.key}')"
-        hints.append((binding.key_display or key_label(binding.key), binding.description, press))
+        key = theme.key_name(binding.key_display or key_label(binding.key))
+        hints.append((key, binding.description, press))
     while len(hints) > 1 and are_crowded(hints, width):
         hints.pop()
     return key_hints(hints, width, theme)
