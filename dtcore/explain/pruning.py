@@ -95,7 +95,7 @@ def _cost_complexity_verdict(plan: CostComplexityPlan) -> str:
     score = cv_score_name(plan.schema)
     best_step = plan.validation.best + 1  # steps count from 1, and the validation's arrays from 0
     if plan.chosen == best_step:
-        reason = f"it has the best {score}"
+        reason = f"it errs least on unseen rows, by {score}"
     else:
         reason = (
             f"the smallest tree within one standard error of the best {score}, "

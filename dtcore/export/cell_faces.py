@@ -285,8 +285,11 @@ def wrap_phrases(phrases: Iterable[str], width: int, between: str) -> list[str]:
 
 
 def _broken(phrase: str, width: int) -> list[str]:
-    """A phrase in lines of a width. A line ends after a word, an underscore or an `=`."""
-    words = re.split(r"(?<=[\w,=][ _])(?=\w)", phrase)
+    """A phrase in lines of a width.
+
+    A line ends after a word, an `=` or an underscore, but not before an ending such as `_mm`.
+    """
+    words = re.split(r"(?<=[\w,=] )(?=\w)|(?<=\w_)(?=\w{3})", phrase)
     return [line.rstrip() for line in wrap_phrases(words, width, between="")]
 
 

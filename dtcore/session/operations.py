@@ -40,7 +40,7 @@ from dtcore.state import ModelState
 from dtcore.table import ROLES, Table
 from dtcore.tree import ROWS, STOP_CODES, STOPS, Node, Path, Split, Stop, leaf_number
 
-MANY_LEAVES = 30
+MANY_LEAVES = 10
 """From this size on, a tree that is neither pruned nor tested gets a word of warning."""
 
 # The tree's shape
@@ -179,7 +179,7 @@ def grow_subtree(model: ModelState, path: Path) -> Change:
             after = after.pruned(plan, plan.chosen)
             message += f" {pruning_verdict(plan)}"
         elif node.leaves >= MANY_LEAVES and node.holdout_stats is None:
-            message += " It may overfit: hold rows out with o, or prune with p."
+            message += " It may overfit: p prunes, o holds rows out."
     if not is_whole_tree and has_open_leaves(after.root):
         message += " That is only a part of the tree: press g again to grow the rest."
     message += imported_figures_note(model)

@@ -251,7 +251,7 @@ class Tree:
         """Whether each subtree holds a hand-made split."""
         return self._count_within(self.by_hand) > 0 if self.by_hand.any() else self.by_hand
 
-    @property
+    @lazy
     def is_grown_out(self) -> bool:
         """Whether the algorithm itself stopped at every leaf, so that none is untried or pruned."""
         untried_or_pruned = STOP_CODES[None], STOP_CODES[Stop.PRUNED]

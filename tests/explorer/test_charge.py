@@ -20,7 +20,7 @@ async def test_the_working_shows_the_charge_and_options_turn_it_off():
 async def test_the_one_standard_error_step_is_marked_and_can_be_the_rule():
     async with explore("credit", max_depth=4) as user:
         await user.press("g p enter")
-        assert "it has the best Brier score" in user.screen
+        assert "it errs least on unseen rows, by Brier score" in user["status"]
         (marked,) = [line for line in user.lines("steps") if "within 1 SE" in line]
         step = marked.split("within")[0].split()[-4]
         await user.press("escape o")

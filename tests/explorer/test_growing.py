@@ -456,3 +456,10 @@ async def test_the_question_on_quitting_the_command_promises_no_tree():
     async with explore("iris") as user:
         await user.press("g q")
         assert "changes that are not saved" in user.screen and "returns" not in user.screen
+
+
+async def test_a_large_tree_gets_a_warning_unless_rows_are_held_out():
+    for options, is_warned in (({}, True), ({"holdout": 0.3}, False), ({"max_depth": 2}, False)):
+        async with explore("titanic", SMALL, **options) as user:
+            await user.press("g")
+            assert ("It may overfit" in user["status"]) == is_warned

@@ -100,12 +100,13 @@ async def test_zoom_escape_and_clicks():
 
 async def test_the_first_screen_names_the_way_to_grow_to_export_and_to_all_else():
     async with explore("twelve-points", SMALL) as user:
-        choosing = "↑↓ column ←→ threshold ⏎ split w working g grow"
-        assert user["foot"] == f"{choosing} Tab panel n next step"
+        choosing = "↑↓ column ←→ threshold ⏎ split w working"
+        assert user["foot"] == f"{choosing} g grow Tab panel n next step"
         await user.press("enter")
-        assert user["foot"] == f"{choosing} u undo Ctrl+E export"
+        assert user["foot"] == f"{choosing} g grow u undo Tab panel"
         await user.press("enter enter")
         assert user["status"].endswith("the tree is finished.")
+        assert user["foot"] == f"{choosing} u undo Tab panel Ctrl+E export"
         await user.press("escape")
         assert "q to quit" in user["status"]
         assert user["bar"].endswith("Ctrl+P commands ? help")

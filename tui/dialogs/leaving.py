@@ -25,6 +25,7 @@ def ask_before_leaving(
     if earlier := [one.schema.target.name for one in unsaved if one is not present]:
         trees = "tree for {} is" if len(earlier) == 1 else "trees for {} are"
         said.append(f"The earlier {trees.format(text.listed(earlier, 3))} not saved.")
+    said.append("An export cannot be opened again, and a saved tree can.")
     if remark:
         said.append(remark)
     again = partial(ask_before_leaving, session, screen, verb, go, remark)

@@ -22,6 +22,7 @@ from dtcore.explain import (
 )
 from dtcore.export import class_symbol
 from tui.screens.base import BaseScreen
+from tui.state.open_tree import Message
 from tui.widgets.blocks import Page
 from tui.widgets.curves import Line, Marks, Shape, Upright, curve_chart
 from tui.widgets.legend import Meaning, legend_lines
@@ -247,7 +248,14 @@ class Counts(BaseScreen):
             FormulasPanel(FormulasView(self.balls), id="working"),
         ]
         self._lesson = Container(*self._panels, id="lesson")
-        self.say(f"Type how many {class_symbol(0)} there are, and press Enter for the next class.")
+
+    @property
+    def message(self) -> Message:
+        """With nothing else to say, how a count is typed."""
+        if self._message.words:
+            return self._message
+        symbol = class_symbol(self.balls.cursor)
+        return Message(f"Type how many {symbol} there are, and press Enter for the next class.")
 
     def compose(self) -> ComposeResult:
         yield from (self.head, self._lesson, self.status, self.foot)

@@ -29,6 +29,7 @@ def is_of_use(name: str, session: Session) -> bool:
     conditions = {
         "cut": bool(session.node.children),
         "prune": has_splits,
+        "grow": not session.model.root.tree.is_grown_out,
         "predict": has_splits,
         "export": has_splits,
         "undo": session.exploration.can_undo,
@@ -78,8 +79,8 @@ class SplitsPanel(ViewPanel):
         offer("working", "working"),
         GROW,
         UNDO,
-        EXPORT,
         PANEL,
+        EXPORT,
         offer("next", "next step"),
         replace(OTHER_CRITERION, show=False),
         Binding("slash", "screen.filter_columns", show=False),
