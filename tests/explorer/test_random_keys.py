@@ -144,7 +144,7 @@ async def tour_the_workspaces(monkey, count):
     app = monkey.app
     start = app.model
     stops = "2", "3", "4 tab tab", "5 tab tab", "2 home 1 slash", "1 tab tab tab", "s", "1 :Slide"
-    for stop in (*stops, "2 home g p enter"):
+    for stop in (*stops, ":Slide 1", "2 home g p enter"):
         await monkey.press(stop)
         await monkey.wander(count)
         await monkey.back_to_the_tree()

@@ -47,7 +47,8 @@ def test_each_leaf_has_a_line_and_the_selected_one_its_rule_and_all_its_figures(
         predicted = "● bad" if 3 * rate > 1 - rate else "▲ good"
         holdout_rate = parts["holdout"].bad[parts["holdout"].leaf == number].mean()
         assert under_cursor(lines).startswith(f"{number} Borrowers of kind {number} ")
-        assert f" {rate:.1%} → {predicted} {holdout_rate:.1%}" in under_cursor(lines)
+        figures = f" {rate:.1%} {holdout_rate:.1%} → {predicted}"
+        assert figures in under_cursor(lines).replace("!", "")
         for name, part in parts.items():
             here = part.bad[part.leaf == number]
             so_far = part.bad[part.leaf.isin(rates.index[: place + 1])]

@@ -160,7 +160,8 @@ def test_a_long_list_reads_as_its_complement(buyers, condition, edge):
     model = dtcore.grow(pd.DataFrame({"job": JOBS * 3, "y": [job in buyers for job in JOBS] * 3}))
     assert model.export("rules").startswith(f"IF {condition} THEN")
     assert f"─ {condition}: " in str(model)
-    for picture in ("diagram", "svg", "dot", "mermaid"):
+    assert f" {condition} " in model.export("diagram")
+    for picture in ("svg", "dot", "mermaid"):
         assert edge in model.export(picture), picture
 
 

@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 
 from dtcore import text
+from dtcore.arrays import Array
 from dtcore.explain import (
     Formula,
     Prose,
@@ -182,6 +183,10 @@ class ImpurityCurvesView(Lines):
         counts, label = self._balls.counts.astype(float), self._balls.cursor
         if not counts.any() or width < SMALLEST_CHART[0] or height < SMALLEST_CHART[1]:
             return []
+        key = counts.tolist(), label, width, height
+        return self.remembered(key, lambda: self._chart(counts, label, width, height))
+
+    def _chart(self, counts: Array, label: int, width: int, height: int) -> list[Text]:
         marks = {"error": ("E", DIM), "entropy": ("H", Style()), "gini": ("G", self.theme.key)}
         shares, curves = impurity_curves(counts, label)
         share, impurities = counts[label] / counts.sum(), counts_impurities(counts)

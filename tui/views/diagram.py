@@ -21,7 +21,7 @@ from dtcore.export import (
 from dtcore.fit import Candidate
 from dtcore.session import trial_tree
 from dtcore.state import ModelState
-from dtcore.tree import Node, Path
+from dtcore.tree import Node, Path, Schema
 from tui.state.session import Session
 from tui.views.view import View
 from tui.widgets.diagram import painted, sight_of, styled_line
@@ -31,6 +31,8 @@ from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
 MOST_CARDS = 100
+TREES_KEPT = 4
+"""The last few trees keep their cards and layouts, for undo and redo."""
 MOST_NAMES = 200
 """How many categories, or counts of classes, the caption gives."""
 LONGEST_CLASS = 60
@@ -45,7 +47,8 @@ class DiagramView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._fitter: DiagramFitter | None = None
+        self._fitter_of = lru_cache(TREES_KEPT)(_fitter_of)
+        self._root: Node | None = None
         self._focus: Path = ()
         """It follows the cursor only when that leaves the picture, so the picture keeps still."""
         self._trail: Path = ()
@@ -53,7 +56,7 @@ class DiagramView(View):
         self._passing: Path | None = None
         """A card that was reached sideways. If it is folded it stays so, and the level with it."""
         self._size = Size(80, 24)
-        self._fit = lru_cache(4)(_fit)
+        self._fit = lru_cache(2 * TREES_KEPT)(_fit)
         self._sight = Region()
         """The part of the drawing that was last shown."""
 
@@ -166,15 +169,9 @@ class DiagramView(View):
     def _current_fitter(self) -> DiagramFitter:
         """The fitter of the tree on show. A new tree is first drawn around the cursor."""
         model = self.session.model
-        label = self.session.label
-        if self._fitter:
-            cards = self._fitter.cards
-            if (cards.schema, cards.root, cards.label) == (model.schema, model.root, label):
-                return self._fitter
-            if cards.root is not model.root:
-                self._focus = self.session.path
-        self._fitter = DiagramFitter(Cards(model.schema, model.root, label))
-        return self._fitter
+        if model.root is not self._root:
+            self._root, self._focus = model.root, self.session.path
+        return self._fitter_of(model.schema, model.root, self.session.label)
 
     def _drawing(self) -> Drawing:
         """The drawing for the panel's size. It always has the selected node."""
@@ -205,6 +202,10 @@ class DiagramView(View):
             preview=session.path if session.trial else None,
             has_fills=self.theme.colourful,
         )
+
+
+def _fitter_of(schema: Schema, root: Node, label: int | None) -> DiagramFitter:
+    return DiagramFitter(Cards(schema, root, label))
 
 
 def _fit(
