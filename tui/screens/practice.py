@@ -70,6 +70,7 @@ class Practice(BaseScreen):
         background: $accent 28%;
         text-style: bold;
     }
+    Practice #choices:nocolor > .option-list--option-highlighted { text-style: bold reverse; }
     Practice #answer:disabled, Practice #choices:disabled { opacity: 1; }
     """
     AUTO_FOCUS = ""

@@ -224,7 +224,7 @@ def _notes(schema: Schema, scores: dict[str, Score]) -> list[str]:
         return ["Scores need the tree's data."]
     notes = []
     if "holdout" not in scores:
-        notes.append("No rows are kept to test it. Press o to set a holdout.")
+        notes.append("No holdout. Press o to keep some rows for testing.")
     elif schema.holdout_seen:
         notes.append(SEEN_CAVEAT)
     if rule := decision_rule(schema.target):
