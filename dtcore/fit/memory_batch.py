@@ -87,7 +87,9 @@ class MemoryBatch(NodeBatch):
         if column is None:
             return super().threshold_scores(histogram)
         weights = RowWeights(self.rows, self.node_rows, self.stats)
-        return self._sorted_splitter(weights).every_threshold(column)
+        splitter = self._sorted_splitter(weights)
+        progress.checkpoint()
+        return splitter.every_threshold(column)
 
     def _sorted_splitter(self, weights: RowWeights) -> SortedSplitter:
         return SortedSplitter(self.dataset.constraints, self.rows, weights, self.tolerance)
@@ -100,6 +102,7 @@ class MemoryBatch(NodeBatch):
         if values.dtype.kind != "f":  # a category's code is −1 where it is missing
             values = np.where(values < 0, np.nan, values)
 
+        progress.checkpoint()
         # A bin begins with each node, and wherever the value changes. The missing come last.
         begins_bin = np.ones(len(values), bool)
         begins_bin[1:] = (values[1:] != values[:-1]) & ~np.isnan(values[:-1])

@@ -173,6 +173,7 @@ def descend(
         roots = np.zeros_like(rows)
     waiting = [Visits(np.arange(len(rows)), roots, None)]
     while waiting:
+        progress.checkpoint()
         visits = waiting.pop()
         has_ended = tree.is_leaf.take(visits.node)
         if every_node or has_ended.any():

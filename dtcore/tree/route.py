@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dtcore import progress
 from dtcore.arrays import Array, owners, ranges, run_starts, smallest_type, starts_of
 from dtcore.lazy import lazy
 from dtcore.tree.split import MISSING, NONE, Route, Split, Splits
@@ -136,6 +137,7 @@ class DivisionStep:
 
 def assign_branches(splits: Splits, columns: ColumnReader, node_rows: NodeRows) -> Array:
     """Each entry's branch: MISSING if its value is missing, and STAYS if its node has no split."""
+    progress.checkpoint()
     branch = splits.branch_of(node_rows.node, columns.read(splits.column, node_rows))
     if not splits.branches.all():
         branch[node_rows.positions(np.flatnonzero(splits.branches == 0))] = STAYS
@@ -150,6 +152,7 @@ def divide_rows(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[
     """
     if not len(splits.missing):
         return
+    progress.checkpoint()
     # Branches are small numbers, which numpy sorts in linear time. A stable sort by branch is
     # enough, since branches and entries are in order of node already.
     key_type = smallest_type(int(splits.branches.max()) - STAYS)
@@ -165,6 +168,7 @@ def divide_rows(splits: Splits, node_rows: NodeRows, branch: Array) -> Iterator[
     missing = by_branch[staying_count:known_from]
     known = by_branch[known_from:]
 
+    progress.checkpoint()
     # The key branch · nodes + node ascends among the known entries, and among the children too.
     child_of_known = branch.take(known) * len(splits) + node_rows.node.take(known)
     known_starts = child_of_known.searchsorted(child_branch * len(splits) + parent)
