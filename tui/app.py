@@ -27,6 +27,7 @@ from dtcore.files import Input
 from dtcore.options import Options
 from dtcore.passwords import without_passwords
 from tui.runtime.failures import logged
+from tui.runtime.jobs import after
 from tui.runtime.process import collect_garbage, import_for_good
 from tui.runtime.typeahead import TypeAhead, Typed
 from tui.screens.starting import Starting
@@ -158,7 +159,7 @@ class ExplorerApp(App[None]):
     def _begin(self) -> None:
         self.navigation.begin(self._starting)
         load_plots = threading.Thread(target=import_module, args=["plotext"], daemon=True)
-        self.set_timer(PLOTS_LOAD_AFTER, load_plots.start)
+        after(PLOTS_LOAD_AFTER, self, load_plots.start)
 
     # The terminal
 

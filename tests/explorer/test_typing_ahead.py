@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from driver import SMALL, explore
 from support import bundled, random_table, state, titles
+from textual.timer import Timer
 
 import dtcore
 from dtcore.loading import prepare
@@ -81,6 +82,21 @@ async def test_no_key_is_lost_while_a_column_is_left_out(large):
     async with explore(large, SMALL, target="y") as user:
         await user.burst(":leave_out home :leave_out home :leave_out")
         assert len(in_use(user.app.model)) == 2
+
+
+async def test_a_waiting_key_goes_on_though_textual_skips_its_timers(large, monkeypatch):
+    """Textual drops a timer's only tick if a worker holds the interpreter as the timer starts."""
+    run = Timer._run
+
+    async def skipping(timer):
+        if timer._repeat != 0:
+            await run(timer)
+
+    monkeypatch.setattr(Timer, "_run", skipping)
+    monkeypatch.setattr("driver.PATIENCE", 20)
+    async with explore(large, SMALL, target="y") as user:
+        await user.burst("enter enter enter")
+        assert "4 leaves" in user["head"]
 
 
 async def test_a_second_export_does_not_cancel_the_first(monkeypatch):

@@ -1,10 +1,13 @@
 """Work off the interface's thread, which can be watched, cancelled and abandoned."""
 
+import asyncio
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
+
+from textual.message_pump import MessagePump
 
 from dtcore import progress
 from dtcore.errors import QueryFailed
@@ -14,6 +17,15 @@ T = TypeVar("T")
 Work = Callable[[], T]
 
 LONGEST_WAIT = 0.1
+
+
+def after(seconds: float, node: MessagePump, callback: Callable[[], object]) -> asyncio.TimerHandle:
+    """Have a screen or the app call something later.
+
+    Textual's `set_timer` never fires if a worker holds the interpreter for its whole delay just as
+    it starts, since it then skips its only tick.
+    """
+    return asyncio.get_running_loop().call_later(seconds, node.call_later, callback)
 
 
 class Pending(Exception):

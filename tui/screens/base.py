@@ -1,6 +1,7 @@
 """What the screens share: background work, the status line, the footer and the palette."""
 
 import time
+from asyncio import TimerHandle
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import ClassVar
@@ -10,12 +11,11 @@ from textual.app import SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.geometry import Size
 from textual.screen import ModalScreen, Screen
-from textual.timer import Timer
 
 from tui.dialogs.help import Help
 from tui.dialogs.palette import Palette, theme_command
 from tui.runtime.failures import describe
-from tui.runtime.jobs import Jobs, Pending, Priority
+from tui.runtime.jobs import Jobs, Pending, Priority, after
 from tui.state.open_tree import Message
 from tui.widgets.keys import footer, progress_line
 from tui.widgets.lines import Lines
@@ -45,8 +45,8 @@ class BaseScreen(Screen[None]):
         self.head, self.status, self.foot = (Strips(id=name) for name in ("head", "status", "foot"))
         self._message = Message()
         self._status_height = 1
-        self._due: Timer | None = None
-        self._held: Timer | None = None
+        self._due: TimerHandle | None = None
+        self._held: TimerHandle | None = None
         """It tries an action again that is waiting for a result."""
         self._drawn_size: Size | None = None
         """The size at which it was last drawn, if it has been drawn."""
@@ -135,7 +135,7 @@ class BaseScreen(Screen[None]):
         try:
             act()
         except Pending:
-            self._held = self.set_timer(TRY_AGAIN, partial(self._try_again, act))
+            self._held = after(TRY_AGAIN, self, partial(self._try_again, act))
             return False
         except Exception as error:
             self.say(describe(error), is_error=True)
@@ -153,7 +153,7 @@ class BaseScreen(Screen[None]):
 
     def drop_held_key(self) -> None:
         if self._held:
-            self._held.stop()
+            self._held.cancel()
             self._held = None
 
     # Updating
@@ -167,12 +167,12 @@ class BaseScreen(Screen[None]):
     def _update_soon(self) -> None:
         """Results that arrive together are drawn together."""
         if not self._due:
-            self._due = self.set_timer(TOGETHER, self.update)
+            self._due = after(TOGETHER, self, self.update)
 
     def update(self) -> None:
         """Bring the screen up to date: first all that has effects, and then the drawing."""
         if self._due:
-            self._due.stop()
+            self._due.cancel()
             self._due = None
         if not (self.is_attached and self.is_active and self.size.width):
             return  # a covered screen is updated when it is uncovered

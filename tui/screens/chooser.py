@@ -13,7 +13,7 @@ from textual.binding import Binding, BindingType
 from dtcore import text
 from dtcore.read import BUNDLED, Pasted
 from tui.dialogs.connecting import connection_form
-from tui.runtime.jobs import Task
+from tui.runtime.jobs import Task, after
 from tui.runtime.recovery import RecoveryCopy
 from tui.screens.browser import Browser, Opener, previewing
 from tui.screens.counts import Counts
@@ -206,7 +206,7 @@ class Chooser(Picker[_Entry]):
     def request_preview(self) -> None:
         """The neighbours are read too, so that an arrow finds its preview ready."""
         if not self._is_painted:  # the first frame waits for no table
-            self.call_after_refresh(self.set_timer, FIRST_FRAME, self._start_previews)
+            self.call_after_refresh(after, FIRST_FRAME, self, self._start_previews)
             return
         if not (self.is_active and self.selected):
             return

@@ -20,7 +20,7 @@ from dtcore.session import EvaluatedTree, Exploration, PracticeRound, ResumedTre
 from dtcore.state import ModelState
 from tui.dialogs.connecting import ask_before_connecting
 from tui.dialogs.leaving import UnsavedQuestion, ask_before_leaving
-from tui.runtime.jobs import Work
+from tui.runtime.jobs import Work, after
 from tui.runtime.recovery import Recovery, RecoveryCopy
 from tui.screens.base import BaseScreen
 from tui.screens.chooser import Chooser
@@ -173,7 +173,7 @@ class Navigation:
         self.app.push_screen(self.explorer)
         if opened.model.classes is None:  # the segments' intervals need it, and no key is to wait
             load_scipy = threading.Thread(target=import_module, args=["scipy.special"], daemon=True)
-            self.app.set_timer(SCIPY_LOADS_AFTER, load_scipy.start)
+            after(SCIPY_LOADS_AFTER, self.app, load_scipy.start)
         if loaded.recovered:
             self.recovery.note(exploration)
             if self.recovery.flush():

@@ -14,7 +14,7 @@ from textual.widgets import Static
 
 from dtcore.errors import DtreeError
 from dtcore.text import visible
-from tui.runtime.jobs import Jobs, T, Work
+from tui.runtime.jobs import Jobs, T, Work, after
 
 WORKSPACES = "1 Split  2 Tree  3 Predictions  4 Segments  5 Scores"
 BAR_CELLS = 30
@@ -90,7 +90,7 @@ class Starting(Screen[None]):
 
         self._on_cancel = cancelled
         self.jobs.start("open", "Reading", result_or_mistake, finish, crashed)
-        self.set_timer(SECONDS_BEFORE_BAR, self._draw_progress)
+        after(SECONDS_BEFORE_BAR, self, self._draw_progress)
 
     def drop_held_key(self) -> None:
         """No key is acted on here, so none is left half done."""
@@ -115,4 +115,4 @@ class Starting(Screen[None]):
             (f"\n{visible(job.doing)} {job.done:.0%}", "dim"),
         )
         self._middle.update(lines, layout=False)
-        self.set_timer(SECONDS_BETWEEN_REDRAWS, self._draw_progress)
+        after(SECONDS_BETWEEN_REDRAWS, self, self._draw_progress)
