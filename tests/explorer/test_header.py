@@ -120,3 +120,12 @@ async def test_the_count_is_the_same_without_the_data():
         user.app.model.save("tree.json")
     async with explore("tree.json") as user:
         assert "10 rows (2 left out)" in user["head"] and "no data" in user["head"]
+
+
+async def test_a_long_name_gives_way_to_the_last_figure():
+    bundled("credit").to_csv("loans_of_last_january.csv", index=False)
+    options = {"target": "class", "cost": "bad=5", **CREDIT}
+    async with explore("loans_of_last_january.csv", SMALL, **options) as user:
+        await user.press("g x down")
+        assert "→" in user["head"] and LABEL in user["head"]
+        assert user["head"].startswith("loans") and user["head"].endswith(", baseline 0.700")

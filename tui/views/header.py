@@ -12,7 +12,7 @@ from dtcore.text import clipped
 from dtcore.tree import ROWS, SEEN_LABEL
 from tui.state.session import Session
 from tui.widgets.keys import Hint, are_crowded, clickable, key_hints
-from tui.widgets.text import apart, plain
+from tui.widgets.text import apart, padded, plain
 from tui.widgets.theme import BOLD, DIM, Theme
 
 BRIEF_BELOW = 120
@@ -93,7 +93,9 @@ def headline(session: Session, width: int, theme: Theme) -> Text:
         if _joined(left).cell_len + _joined(right).cell_len + 4 > width:
             left = [part for part in left if part is not least_needed]
             right = [part for part in right if part is not least_needed]
-    return apart(Text(" ") + _joined(left), _joined(right), width - 1)
+    scores = _joined(right)
+    about = padded(_joined(left), width - scores.cell_len - 4)  # a name may be cut, and no figure
+    return Text.assemble(" ", about, "  ", scores)
 
 
 def _joined(parts: Sequence[Text]) -> Text:
