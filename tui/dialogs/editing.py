@@ -143,8 +143,9 @@ class _Editor(PreviewForm):
         groups = {code: int(values[str(code)]) for code in self.codes}
         for code in self.codes:
             last = max((groups[other] for other in self.codes if other != code), default=0)
-            count = max(min(last + 2, len(self.codes)), groups[code] + 1, 2)
-            choices = _group_choices(count)
+            with_one_more = min(last + 2, len(self.codes))  # groups count from 0
+            up_to_its_own = groups[code] + 1
+            choices = _group_choices(max(with_one_more, up_to_its_own, 2))
             self.fields.revise(replace(self.fields.entries[str(code)], choices=choices))
 
     def _maker(self) -> Callable[[], Split]:

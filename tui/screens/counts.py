@@ -101,13 +101,7 @@ class BallsView(CursorList):
         lines = with_cursor(self, table, width, self.cursor - shown.start)
         if total:
             bar = class_bar(self.counts / total, width - 2, self.theme)
-            below = [
-                bar,
-                *wrapped(
-                    "Information, or surprise, is −log₂ p bits.",
-                    width - 2,
-                ),
-            ]
+            below = [bar, *wrapped("Information, or surprise, is −log₂ p bits.", width - 2)]
             if len(lines) + len(below) < height:
                 lines.append(Text())
             lines += indented(below)
@@ -252,7 +246,6 @@ class Counts(BaseScreen):
             Panel(ImpurityCurvesView(self.balls), id="curves"),
             FormulasPanel(FormulasView(self.balls), id="working"),
         ]
-        self._lesson = Container(*self._panels, id="lesson")
 
     @property
     def message(self) -> Message:
@@ -263,7 +256,7 @@ class Counts(BaseScreen):
         return Message(f"Type how many {symbol} there are, and press Enter for the next class.")
 
     def compose(self) -> ComposeResult:
-        yield from (self.head, self._lesson, self.status, self.foot)
+        yield from (self.head, Container(*self._panels, id="lesson"), self.status, self.foot)
 
     def on_descendant_focus(self) -> None:
         self.update()

@@ -46,7 +46,7 @@ from tui.widgets.lines import FAR, CursorList, Lines
 from tui.widgets.marks import class_meanings
 from tui.widgets.panel import Panel, Strips
 from tui.widgets.tabular import Column as Cells
-from tui.widgets.tabular import Stretch, fitted_table, words_column
+from tui.widgets.tabular import Stretch, fitted_table, indented, words_column
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM
 
@@ -225,7 +225,7 @@ class ColumnPicture(Lines):
         height = min(height - len(lines), TALLEST_PICTURE)
         is_target = self.columns.is_target(self.columns.selected)
         lines += picture(values, width, height, self.theme, is_target=is_target)
-        return [Text.assemble(" ", line) for line in lines]
+        return indented(lines)
 
     def _facts(self, values: Distribution, width: int) -> Iterable[str]:
         if isinstance(values, NumberSpread):

@@ -27,6 +27,7 @@ from tui.views.view import View
 from tui.widgets.diagram import painted, sight_of, styled_line
 from tui.widgets.lines import FAR
 from tui.widgets.marks import class_legend, level_legend
+from tui.widgets.tabular import indented
 from tui.widgets.text import plain, wrapped
 from tui.widgets.theme import BOLD, DIM, Theme, foreground
 
@@ -150,7 +151,7 @@ class DiagramView(View):
             spare -= 2  # for the note on the preview, and a blank line
         spare = min(spare, height // 4)
         below = caption(self.cards, session.path, Size(width - 2, spare), self.theme)
-        below = [Text(" ") + line for line in below[: height // 2]]
+        below = indented(below[: height // 2])
 
         sight = sight_of(drawing, Size(width, height - max(len(below), height // 4)))
         if layout.height > sight.height:

@@ -263,7 +263,7 @@ def _rows_note(around: MapRows, hidden: int, width: int) -> list[Text]:
 
 
 def _fixed_note(model: ModelState, around: MapRows, axes: Axes, size: Size) -> list[Text]:
-    """A line on the tree's other columns, which the picture holds at their typical values."""
+    """A note on the tree's other columns, which the picture holds at their typical values."""
     fields = model.schema.fields
     values = [
         f"{fields[column].name} = {fields[column].show(around.held[column]) or 'missing'}"
