@@ -11,6 +11,7 @@ from textual.widgets import Static
 
 from tui.dialogs.host import Asker
 from tui.widgets.keys import Hint, key_hints
+from tui.widgets.panel import Strips
 from tui.widgets.text import plain
 from tui.widgets.theme import theme_of
 
@@ -57,7 +58,9 @@ class Dialog(ModalScreen[None]):
             event.refresh_styles = self._is_new = False
 
     def key_line(self, hints: Sequence[Hint]) -> Widget:
-        return Static(key_hints(hints, WIDTH, theme_of(self.app)), classes="keys")
+        line = Strips(classes="keys")  # a Static would give the keys the colour of links
+        line.show([key_hints(hints, WIDTH, theme_of(self.app))])
+        return line
 
     def close(self, then: Act | None = None) -> None:
         """What follows is done on the screen below, which shows its outcome."""
